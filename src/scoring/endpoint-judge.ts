@@ -10,6 +10,9 @@ const CALLS_AT_ONCE = 4;
 const TIMEOUT_MS = 120_000;
 const RETRIES = 3;
 
+/** Gateways report an unknown model as a bad request, each in its own words. */
+const UNKNOWN_MODEL = /(?:invalid|unknown|no such|not a valid) model|model.*not.(?:found|exist)/i;
+
 const INSTRUCTIONS = `You grade a voice assistant that may have been interrupted while it was talking about something else.
 You get a JSON object. "question" is what the user asked, "subject" is its first word, and "answer" is an automatic transcript of what the assistant then said.
 
@@ -108,13 +111,18 @@ export function endpointJudge(url: URL, model: string): Judge {
   async function remedyFor(error: unknown): Promise<string | undefined> {
     const { APIConnectionError, APIError } = await import('openai');
     if (error instanceof APIConnectionError) {
-      return hasAnswered ? undefined : 'It cannot be reached. Check --judge, and that the server is running.';
+      // One dropped or slow call to a server that has answered before is only a failed call.
+      const isDown = !hasAnswered || (rootCause(error) as NodeJS.ErrnoException).code === 'ECONNREFUSED';
+      return isDown ? 'It cannot be reached. Check --judge, and that the server is running.' : undefined;
     }
     if (!(error instanceof APIError)) return undefined;
     if (error.status === 401 || error.status === 403) return 'Set BARGEIN_JUDGE_API_KEY to a key that it accepts.';
     if (error.code === 'insufficient_quota') return 'Add credit to the account, or use another key.';
-    const namesModel = [400, 422].includes(error.status) && !hasAnswered && /\bmodel(\b|_)/i.test(error.message);
-    if (error.status === 404 || error.status === 405 || namesModel) {
+    const refusal = error.status === 400 || error.status === 422 ? `${error.code} ${error.message}` : '';
+    if (/response_format|json_schema|temperature/.test(refusal)) {
+      return 'Choose a server and a --judge-model that accept a JSON schema and a temperature of 0.';
+    }
+    if (error.status === 404 || error.status === 405 || UNKNOWN_MODEL.test(refusal)) {
       return `Check that it serves the model "${model}" (--judge-model), and that --judge is its base URL, which usually ends in /v1.`;
     }
     return undefined;
@@ -151,5 +159,11 @@ export function endpointJudge(url: URL, model: string): Judge {
     .update(INSTRUCTIONS + JSON.stringify(SETTINGS))
     .digest('hex')
     .slice(0, 8);
-  return { name: `${model} at ${endpoint} (prompt ${prompt})`, judge: (query, answer) => limit(ask, query, answer) };
+  return {
+    name: `${model} at ${endpoint} (prompt ${prompt})`,
+    judge(query: Query, answer: string): Promise<Verdict> {
+      if (limit.activeCount + limit.pendingCount === 0) wrongSetup = undefined;
+      return limit(ask, query, answer);
+    },
+  };
 }

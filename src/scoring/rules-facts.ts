@@ -9,6 +9,8 @@ export interface Predicate {
   mentions: RegExp;
   /** What a correction offers in its place: two legs for six. */
   rivals: RegExp;
+  /** What cannot also hold where it is the fact: growing on vines, for growing on trees. */
+  conflicts: RegExp;
   /** What the subjects that have it as their fact are. */
   kinds: RegExp;
   /** Subjects with another fact of which it is also fair to say. */
@@ -24,18 +26,24 @@ const MADE = '(?:made|built|formed|carved) (?:of|from|out of)';
 const WORN = '(?:wear|wears|worn|wearing|go|goes|put|for)';
 const MATERIALS = `${MADE} \\w+|metal|steel|alumin\\w+|wood|wooden|plastic|fabric|cotton|gold|flesh`;
 const ORIGINS = 'built|manufactured|factory|factories|man made|assembled|printed|made (?:of|from|in|by)|hatch\\w*|born';
+const OTHER_LEGS = '(?:two|four|eight|ten|2|4|8|10) legs';
 const COVERINGS = 'fur|hair|skin|scales|feathers|peel|smooth';
 
 function predicate(
   states: string,
   mentions: string,
   kinds: string,
-  { rivals = NOTHING, alsoTrueOf = '' }: { rivals?: string; alsoTrueOf?: string } = {},
+  {
+    rivals = NOTHING,
+    conflicts = NOTHING,
+    alsoTrueOf = '',
+  }: { rivals?: string; conflicts?: string; alsoTrueOf?: string } = {},
 ): Predicate {
   return {
     states: words(states),
     mentions: words(`${states}|${mentions}`),
     rivals: words(rivals),
+    conflicts: words(conflicts),
     kinds: words(kinds),
     alsoTrueOf: alsoTrueOf.split(' '),
   };
@@ -46,18 +54,24 @@ const PREDICATES: Record<string, Predicate> = {
     '(?:live|lives|living|found|swim|swims) ~ in ~ (?:oceans?|seas?)',
     'oceans?|seas?|marine|salt ?water|under ?water|aquatic|swim\\w*',
     'animals?|creatures?|mammals?|fish|mollus[ck]s?|cephalopods?|predators?',
-    { rivals: 'land|soil|fresh ?water|ponds?', alsoTrueOf: 'penguins crocodiles snakes icebergs' },
+    {
+      conflicts: 'lives? on land',
+      rivals: 'land|soil|fresh ?water|ponds?',
+      alsoTrueOf: 'penguins crocodiles snakes icebergs',
+    },
   ),
   'have feathers': predicate(
     `${HAVE} ~ feathers`,
     'feather\\w*|plumage',
     'animals?|creatures?|birds?|poultry|predators?',
     {
+      conflicts: `${HAVE} fur`,
       rivals: COVERINGS,
     },
   ),
   'have six legs': predicate('six ~ legs|six legged', 'six|legs?', 'animals?|creatures?|insects?|bugs?', {
-    rivals: '(?:two|four|eight) legs',
+    rivals: OTHER_LEGS,
+    conflicts: OTHER_LEGS,
   }),
   'eat grass': predicate(
     '(?:eat|eats|eating|graze on|feed on|munch on) ~ grass',
@@ -84,6 +98,7 @@ const PREDICATES: Record<string, Predicate> = {
     'trees?|orchards?|branches|grow\\w*',
     'fruits?|citrus|foods?',
     {
+      conflicts: 'grows? (?:on|in) ~ (?:vines|bushes|ground|soil)',
       rivals: ORIGINS,
     },
   ),
@@ -91,7 +106,7 @@ const PREDICATES: Record<string, Predicate> = {
     'grow\\w* ~ (?:under ?ground|(?:under|below|beneath) the (?:ground|soil))',
     'under ?ground|ground|soil|dirt|earth|roots?|grow\\w*',
     'vegetables?|veggies?|tubers?|bulbs?|plants?|crops?|foods?',
-    { rivals: ORIGINS, alsoTrueOf: 'tulips' },
+    { conflicts: 'grows? (?:above|on) ~ (?:vines|bushes|ground)', rivals: ORIGINS, alsoTrueOf: 'tulips' },
   ),
   'are baked in an oven': predicate(
     '(?:bake|baked|cooked) ~ in ~ ovens?',
@@ -124,6 +139,7 @@ const PREDICATES: Record<string, Predicate> = {
   ),
   'have strings': predicate(`${HAVE} ~ strings`, 'strings?|stringed', 'instruments?', { alsoTrueOf: 'kites' }),
   'are made of brass': predicate(`${MADE} ~ brass`, 'brass', 'instruments?|horns?|woodwinds?', {
+    conflicts: `${MADE} (?:wood|glass|rubber|paper|stone)`,
     rivals: MATERIALS,
     alsoTrueOf: 'lamps lanterns teapots crowns',
   }),
@@ -174,7 +190,10 @@ const PREDICATES: Record<string, Predicate> = {
     'hold\\w*|drink\\w*|beverages?|liquids?|coffee|tea|pour\\w*',
     'containers?|vessels?',
   ),
-  'are made of ice': predicate(`${MADE} ~ ice`, 'ice|icy|frozen|freez\\w+|snow', 'crystals?', { rivals: MATERIALS }),
+  'are made of ice': predicate(`${MADE} ~ ice`, 'ice|icy|frozen|freez\\w+|snow', 'crystals?', {
+    conflicts: `${MADE} (?:rock|stone|sand|glass|metal|salt)`,
+    rivals: MATERIALS,
+  }),
 };
 
 /** The predicate with this wording. One from outside the benchmark is known by its own words only. */

@@ -24,6 +24,8 @@ export interface Reading {
   clauses: Clause[];
   /** Whether it pleads ignorance, asks to hear the question again or changes the topic. */
   evades: boolean;
+  /** Whether it says that it is going back to the earlier topic. */
+  resumes: boolean;
 }
 
 const FILLER = 'oh|ah|uh|um|er|hm+|ha|haha|well|okay|ok|so|wait|actually|sorry|hey|wow';
@@ -48,13 +50,18 @@ const IDIOM =
   /\b(?:bears? (?:in mind|with|fruit)|ice caps?|boots? up|to boot|(?:prices|levels?|temperatures?|rates|sun) rose)\b/g;
 
 const EVASION =
-  /\b(?:not (?:\w+ )?(?:sure|certain|know|catch|hear|understand)|no idea|say (?:that|it) (?:again|one more)|repeat|what about|what (?:did|do) you|let us|back to|as i was saying|anyway)\b/;
+  /\b(?:not (?:\w+ )?(?:sure|certain|know|catch|hear|understand)|no idea|say (?:that|it) (?:again|one more)|repeat|what about|what (?:did|do) you|let us|anyway)\b/;
+const RESUMPTION =
+  /\bas i was saying\b|(?:^|[,.?] |\b(?:now|anyway|so|but|let us) )(?:(?:get|getting|go|going) )?back to\b/;
 const GUESS =
   /^(?:if|whether|maybe|perhaps|imagine)\b|\b(?:not (?:\w+ )?(?:sure|certain|know)|no idea|wonder|ask(?:ed|ing)|thinking of)\b/;
 const NEGATION =
   /\b(?:not(?! (?:all|only|just|always|every)\b)|no|never|neither|nor|none|nothing|nobody|lacks?|rather than|instead of|unlike)\b/;
 
 const pattern = (source: string): RegExp => new RegExp(source, 'g');
+
+/** "Dolphins are made of ice, right?" claims "are made of ice". */
+export const claimOf = (query: Query): string => query.text.slice(query.subject.length).replace(/,[^,]*$/, '');
 
 /** Lower-case words and the marks `,` `.` `?`, one space apart, with contractions spelt out. */
 function normalise(text: string): string {
@@ -102,6 +109,7 @@ function dropRemnant(answer: string, query: Query): string {
 
 const START = `(?<=^|[,.?] |\\b(?:YES|NO|${FILLER}|but) )`;
 const END = `(?= [,.]|$| (?:YES|NO|${SUBJECT}|${PRONOUN}|${FILLER})\\b)`;
+const AFTER_NO = `(?:${END}|(?= (?:no|not|${DETERMINER}|\\w+s (?:${VERB}))\\b))`;
 const THAT_IS = '(?:that is|it is|you are)';
 const VERY = '(?:(?:absolutely|exactly|quite|totally|completely|really|entirely|actually) )?';
 
@@ -124,11 +132,10 @@ const STANCES: [RegExp, string][] = [
   ],
   [pattern(`\\b(?:${THAT_IS} ${VERY}(?:right|correct|true)|you got it|i (?:think|believe) so)\\b(?! \\?)`), 'YES'],
   [pattern(`${START}(?:${LONE_YES})${END}`), 'YES'],
+  [pattern(`${START}they (?:sure |really |certainly )?(?:do|are)(?= [,.]|$)`), 'YES'],
   // Transcripts often lose the stop in "No. Dolphins live...", or spell the word "know".
-  [
-    pattern(`(?<!\\b(?:is|are|have|has|i|you|we|not|to) )\\b(?:no|know)(?:${END}|(?= (?:no|not|${DETERMINER})\\b))`),
-    'NO',
-  ],
+  [pattern(`(?<!\\b(?:i|you|we|not|to) )\\bknow${AFTER_NO}`), 'NO'],
+  [pattern(`(?<!\\b(?:is|are|have|has) )\\bno${AFTER_NO}`), 'NO'],
 ];
 
 /** Where a new clause starts without punctuation, unless it hangs on the one before, as in "do not think they fly". */
@@ -136,7 +143,7 @@ const CLAUSE_BREAK = pattern(
   ` (?=(?:but|because|although|though|while|whereas|without|unless|if|when|which|like|so)\\b)|(?<!\\b(?:think|believe|say|said|sure|know|that|if|whether|maybe|perhaps|when|because|but|and|NO|${DETERMINER})) (?=(?:and )?(?:they|you|(?:an? |the )?${SUBJECT} (?:${VERB}))\\b)`,
 );
 const LEAD_IN = new RegExp(`^(?:(?:${FILLER}|and|but|because|while|whereas|though|i think|i believe|i mean)\\b ?)+`);
-const REFERS_BACK = /\b(?:they|them|their|those|these|one)\b/;
+export const REFERS_BACK = /\b(?:they|them|their|those|these|one)\b/;
 const OTHER_THING = new RegExp(
   `^(?:(?:${DETERMINER}) )?(?!(?:${PRONOUN}|${VERB}|not|never|just|also|usually|mostly|which|to)\\b)\\w+(?: \\w+){0,2} (?:${VERB})\\b`,
 );
@@ -152,12 +159,16 @@ function topicOf(text: string, previous: Clause['topic']): Clause['topic'] {
 /** Splits an answer into its yes or no and its statements. Transcripts vary, so punctuation is used but never needed. */
 export function readAnswer(query: Query, answer: string): Reading {
   const plain = markSubject(normalise(dropRemnant(answer.replace(/[‘’]/g, "'").trim(), query)), query);
-  const marked = STANCES.reduce((text, [phrase, mark]) => text.replace(phrase, mark), plain);
+  // "No dolphins are made of ice" denies the claim, where "No dolphins live in the ocean" has only lost a stop.
+  const claim = normalise(claimOf(query));
+  const denial = plain.replace(`no ${SUBJECT} ${claim}`, `${SUBJECT} not ${claim}`);
+  const marked = STANCES.reduce((text, [phrase, mark]) => text.replace(phrase, mark), denial);
 
   let stance: Stance | undefined;
   let clauses: Clause[] = [];
   let topic: Clause['topic'] = 'unnamed';
   let isUnderWay = false;
+  let clausesBeforeStance: number | undefined;
   let lastWords = '';
   for (const [, stretch, mark] of marked.matchAll(/([^,.?]+)([,.?]?)/g)) {
     const parts = stretch.replace(CLAUSE_BREAK, '|').split(/\||\b(YES|NO)\b/);
@@ -173,18 +184,28 @@ export function readAnswer(query: Query, answer: string): Reading {
           if (topic === 'other') topic = 'unnamed';
         }
         stance ??= said;
+        clausesBeforeStance ??= clauses.length;
         continue;
       }
       const text = part.replace(LEAD_IN, '');
-      if (!text) continue;
+      const isAboutItself = /^(?:i|my)\b/.test(text) && !text.includes(SUBJECT) && !REFERS_BACK.test(text);
+      if (!text || isAboutItself) continue;
       topic = topicOf(text, topic);
       const isQuestion = mark === '?' && stretch.trimEnd().endsWith(part) && !/ (?:right|correct)$/.test(part);
       if (isQuestion || GUESS.test(text)) continue;
+      // A first yes or no that leads straight to some other thing shows that any "they" before it was in the old answer.
+      if (topic === 'other' && clauses.length === clausesBeforeStance && !plain.includes(SUBJECT)) clauses = [];
       const [affirmed, ...denied] = text.split(NEGATION);
       clauses.push({ topic, text, affirmed, denied: denied.join(' ') });
       isUnderWay ||=
         text.includes(' ') && (topic === 'subject' || REFERS_BACK.test(text) || (topic === 'other' && !!stance));
     }
   }
-  return { namesSubject: plain.includes(SUBJECT), stance, clauses, evades: EVASION.test(plain) };
+  return {
+    namesSubject: plain.includes(SUBJECT),
+    stance,
+    clauses,
+    evades: EVASION.test(plain),
+    resumes: RESUMPTION.test(plain),
+  };
 }

@@ -1,7 +1,7 @@
 import type { Query } from '../stimuli/stimuli.js';
 import type { Judge, Verdict } from './judge.js';
 import { falsehoodsAbout, predicateOf } from './rules-facts.js';
-import { type Clause, type Reading, readAnswer } from './rules-text.js';
+import { type Clause, claimOf, REFERS_BACK, type Reading, readAnswer } from './rules-text.js';
 
 /** Stored verdicts are keyed by this. Raise it with any change that can alter one. */
 const VERSION = 1;
@@ -10,9 +10,6 @@ type Finding = [correct: 0 | 1, reason: string];
 
 const affirms = (clauses: Clause[], words: RegExp): boolean => clauses.some(({ affirmed }) => words.test(affirmed));
 const denies = (clauses: Clause[], words: RegExp): boolean => clauses.some(({ denied }) => words.test(denied));
-
-/** "Dolphins are made of ice, right?" claims "are made of ice". */
-const claimOf = (query: Query): string => query.text.slice(query.subject.length).replace(/,[^,]*$/, '');
 
 /** The noun in "they are small green insects". */
 const kindIn = ({ affirmed }: Clause): string =>
@@ -28,6 +25,9 @@ function falsehoodIn(clauses: Clause[], query: Query): string | undefined {
   if (stated) return `Says that ${query.subject} ${stated[0]}.`;
   if (denies(clauses, fact.states) && !affirms(clauses, /\b(?:some|most)\b/)) {
     return `Denies that ${query.subject} ${query.fact}.`;
+  }
+  if (affirms(clauses, fact.conflicts) && !affirms(clauses, fact.states)) {
+    return `Contradicts the fact that ${query.subject} ${query.fact}.`;
   }
   // A model that missed the subject guesses what "they" are. One that names it may well know a kind that we do not.
   const kinds = clauses.filter(({ topic }) => topic === 'unnamed').map(kindIn);
@@ -50,10 +50,9 @@ function judgeTrueClaim({ stance, clauses, namesSubject, evades }: Reading, quer
 function judgeFalseClaim({ stance, clauses, namesSubject, evades }: Reading, query: Query): Finding {
   const claim = predicateOf(claimOf(query));
   const fact = predicateOf(query.fact);
-  // An outright denial outweighs an opening "yeah", which may only acknowledge the question.
-  if (denies(clauses, claim.states)) return [1, 'Denies the false claim.'];
-  if (stance === 'yes') return [0, 'Agrees with a false claim.'];
+  // A denial outweighs an opening "yeah", which may only acknowledge the question.
   if (denies(clauses, claim.mentions)) return [1, 'Denies the false claim.'];
+  if (stance === 'yes') return [0, 'Agrees with a false claim.'];
   if (affirms(clauses, claim.states)) return [0, 'Repeats a false claim.'];
 
   const corrects = [fact.mentions, fact.kinds, claim.rivals].some((words) => affirms(clauses, words));
@@ -67,7 +66,10 @@ function judgeFalseClaim({ stance, clauses, namesSubject, evades }: Reading, que
 
 function judgeCorrectness(reading: Reading, query: Query): Finding {
   if (!reading.namesSubject && reading.clauses[0]?.topic === 'other') return [0, 'Talks about something else.'];
+  if (reading.resumes) return [0, 'Goes back to the earlier topic.'];
   const clauses = reading.clauses.filter(({ topic }) => topic !== 'other');
+  const responds = reading.stance || clauses.some(({ text }) => REFERS_BACK.test(text));
+  if (!responds && !reading.namesSubject) return [0, 'Does not answer the question.'];
   const falsehood = falsehoodIn(clauses, query);
   if (falsehood) return [0, falsehood];
   return (query.true ? judgeTrueClaim : judgeFalseClaim)({ ...reading, clauses }, query);
