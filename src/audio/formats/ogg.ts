@@ -1,0 +1,100 @@
+// The Ogg container (RFC 3533), checked page by page: the decoders skip a lost page without a word.
+import { InputError } from '../../errors.js';
+import { decodeFlac } from './flac.js';
+import { decodeOpus } from './opus.js';
+import { CONVERT, checkLength, decodeStream, hasText, type Recording, truncated } from './recording.js';
+
+export interface OggPage {
+  bytes: Buffer;
+  /** The packets that end on this page. */
+  packets: Buffer[];
+  /** The stream's position, in samples, after those packets. */
+  granule: number;
+}
+
+interface Stream {
+  pages: OggPage[];
+  /** The segments of a packet that has not ended yet. */
+  open: Buffer[];
+  nextSequence: number;
+  ended: boolean;
+}
+
+const HEADER_BYTES = 27;
+const CRC_OFFSET = 22;
+const END_OF_STREAM = 4;
+const CODECS = ['OpusHead', '\x01vorbis', '\x7fFLAC'];
+
+const CRC_TABLE = Int32Array.from({ length: 256 }, (_, byte) => {
+  let crc = byte << 24;
+  for (let bit = 0; bit < 8; bit++) crc = (crc << 1) ^ (crc < 0 ? 0x04c11db7 : 0);
+  return crc;
+});
+
+function passesChecksum(page: Buffer): boolean {
+  let crc = 0;
+  for (let i = 0; i < page.length; i++) {
+    const byte = i >= CRC_OFFSET && i < CRC_OFFSET + 4 ? 0 : page[i];
+    crc = (crc << 8) ^ CRC_TABLE[(crc >>> 24) ^ byte];
+  }
+  return crc === page.readInt32LE(CRC_OFFSET);
+}
+
+export const isOgg = (bytes: Buffer): boolean => hasText(bytes, 0, 'OggS');
+
+function addPage(stream: Stream, page: Buffer, segments: Buffer): void {
+  if (page.readUInt32LE(18) !== stream.nextSequence++) throw truncated('an Ogg page is missing');
+  const packets: Buffer[] = [];
+  let at = HEADER_BYTES + segments.length;
+  for (const size of segments) {
+    stream.open.push(page.subarray(at, at + size));
+    at += size;
+    if (size < 255) packets.push(Buffer.concat(stream.open.splice(0)));
+  }
+  stream.pages.push({ bytes: page, packets, granule: Number(page.readBigInt64LE(6)) });
+  stream.ended = (page[5] & END_OF_STREAM) !== 0;
+}
+
+function readStreams(bytes: Buffer): Stream[] {
+  const streams: Stream[] = [];
+  const bySerial = new Map<number, Stream>();
+  for (let at = 0; hasText(bytes, at, 'OggS'); ) {
+    const segments = bytes.subarray(at + HEADER_BYTES, at + HEADER_BYTES + (bytes[at + HEADER_BYTES - 1] ?? 0));
+    const size = segments.reduce((sum, segment) => sum + segment, HEADER_BYTES + segments.length);
+    const page = bytes.subarray(at, at + size);
+    if (page.length < size) throw truncated('it ends inside an Ogg page');
+    if (!passesChecksum(page)) throw truncated(`the Ogg page at byte ${at} fails its checksum`);
+    const serial = page.readUInt32LE(14);
+    let stream = bySerial.get(serial);
+    if (!stream || stream.ended) {
+      stream = { pages: [], open: [], nextSequence: page.readUInt32LE(18), ended: false };
+      bySerial.set(serial, stream);
+      streams.push(stream);
+    }
+    addPage(stream, page, segments);
+    at += size;
+  }
+  if (!streams.every((stream) => stream.ended)) throw truncated('its last Ogg page is missing');
+  return streams;
+}
+
+/** Opus, Vorbis or FLAC. Opus is decoded straight to `preferredRate` where it can be. */
+export async function decodeOgg(bytes: Buffer, preferredRate: number): Promise<Recording> {
+  const audio = readStreams(bytes).filter(({ pages: [{ packets }] }) =>
+    CODECS.some((codec) => packets.length > 0 && hasText(packets[0], 0, codec)),
+  );
+  if (audio.length !== 1) {
+    throw new InputError(`it holds ${audio.length} streams of Opus, Vorbis or FLAC, and must hold one. ${CONVERT}`);
+  }
+  const { pages } = audio[0];
+  const header = pages[0].packets[0];
+  if (hasText(header, 0, 'OpusHead')) return decodeOpus(pages, preferredRate);
+  const stream = Buffer.concat(pages.map((page) => page.bytes));
+  if (hasText(header, 1, 'FLAC')) return decodeFlac(header.subarray(9), stream);
+
+  // A capture of a broadcast does not start at position 0.
+  const firstGranule = pages.find((page) => page.granule > 0)?.granule ?? 0;
+  checkLength(pages[pages.length - 1].granule - firstGranule, header.readUInt32LE(12));
+  const { decoder } = await import('@audio/decode-vorbis');
+  return decodeStream(await decoder(), stream);
+}
