@@ -1,4 +1,4 @@
-// Windowed-sinc resampling. It is flat to 0.01 dB up to 80% of the lower Nyquist frequency and 0.5 dB down at 90%,
+// Windowed-sinc resampling. It is flat to 0.01 dB up to 88% of the lower Nyquist frequency and 0.2 dB down at 90%,
 // and at least 90 dB down from that frequency on, so nothing aliases.
 import { InputError } from '../errors.js';
 

@@ -1,6 +1,5 @@
-import { createHash } from 'node:crypto';
-import { existsSync, mkdirSync, mkdtempSync, readdirSync, renameSync, rmSync } from 'node:fs';
-import { dirname } from 'node:path';
+import { createHash, randomUUID } from 'node:crypto';
+import { existsSync, mkdirSync, readdirSync, renameSync, rmSync } from 'node:fs';
 import { InputError, messageOf } from '../errors.js';
 import { cachePath } from '../files.js';
 import { readInputFile } from '../input-file.js';
@@ -12,8 +11,8 @@ export async function unpackArchive(path: string): Promise<string> {
   if (existsSync(folder)) return folder;
 
   const { extract } = await import('tar');
-  mkdirSync(dirname(folder), { recursive: true });
-  const partial = mkdtempSync(`${folder}.partial-`);
+  const partial = `${folder}.${randomUUID()}.partial`;
+  mkdirSync(partial, { recursive: true });
   try {
     extract({
       file: path,

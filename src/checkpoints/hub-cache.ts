@@ -1,4 +1,5 @@
 // The folder layout of Python's huggingface_hub, so that each library finds what the other has downloaded.
+import { randomUUID } from 'node:crypto';
 import { copyFileSync, existsSync, mkdirSync, readFileSync, renameSync, rmSync, symlinkSync } from 'node:fs';
 import { homedir } from 'node:os';
 import { dirname, join, relative, resolve } from 'node:path';
@@ -62,7 +63,7 @@ export class RepoCache {
     if (existsSync(path)) return path;
     mkdirSync(dirname(path), { recursive: true });
     // Made under another name, so that it also replaces a dangling link or one that another process just made.
-    const partial = `${path}.${crypto.randomUUID()}.partial`;
+    const partial = `${path}.${randomUUID()}.partial`;
     try {
       try {
         symlinkSync(relative(dirname(path), this.blob(etag)), partial);

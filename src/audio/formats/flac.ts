@@ -5,6 +5,14 @@ const ID3V1_BYTES = 128;
 
 export const isFlac = (bytes: Buffer): boolean => hasText(bytes, 0, 'fLaC');
 
+/** The decoder divides by the largest sample. Dividing by one more gives what a WAV of the same audio gives. */
+function rescale(samples: Float32Array, bits: number, channels: number): void {
+  const fullScale = 2 ** (bits - 1);
+  for (let i = 0; i < samples.length; i++) {
+    samples[i] = Math.round(samples[i] * (fullScale - 1) * channels) / (fullScale * channels);
+  }
+}
+
 /** `header` starts at "fLaC". `stream` is the same bytes, or the Ogg stream that holds them. */
 export async function decodeFlac(header: Buffer, stream: Buffer = header): Promise<Recording> {
   if (header.length < STREAM_INFO_END) throw truncated('it ends inside its FLAC header');
@@ -20,5 +28,6 @@ export async function decodeFlac(header: Buffer, stream: Buffer = header): Promi
   if (recording.samples.length < frames) {
     throw truncated(`its header promises ${frames} samples, and ${recording.samples.length} can be decoded`);
   }
+  rescale(recording.samples, ((header.readUInt16BE(20) >> 4) & 31) + 1, ((header[20] >> 1) & 7) + 1);
   return recording;
 }

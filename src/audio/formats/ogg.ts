@@ -78,7 +78,7 @@ function readStreams(bytes: Buffer): Stream[] {
   return streams;
 }
 
-/** Opus, Vorbis or FLAC. Opus is decoded straight to `preferredRate` where it can be. */
+/** Opus, Vorbis or FLAC. Opus has no rate of its own, so `preferredRate` guides the choice of one. */
 export async function decodeOgg(bytes: Buffer, preferredRate: number): Promise<Recording> {
   const audio = readStreams(bytes).filter(({ pages: [{ packets }] }) =>
     CODECS.some((codec) => packets.length > 0 && hasText(packets[0], 0, codec)),

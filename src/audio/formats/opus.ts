@@ -4,7 +4,8 @@ import type { OggPage } from './ogg.js';
 import { checkLength, MonoCollector, type Recording, truncated } from './recording.js';
 
 const CLOCK_RATE = 48000;
-const NATIVE_RATES = [8000, 12000, 16000, 24000, 48000] as const;
+/** libopus also decodes to lower rates, but there its speech mode comes out a sample late. */
+const HALF_RATE = 24000;
 const HEADER_PACKETS = 2;
 
 function channelLayout(header: Buffer): OpusOptions {
@@ -26,9 +27,8 @@ export async function decodeOpus(pages: OggPage[], preferredRate: number): Promi
   checkLength(lastGranule - audio[0].granule, CLOCK_RATE);
 
   const preSkip = header.readUInt16LE(10);
-  // A pre-skip that is not a whole number of samples at the lower rate would shift the audio.
-  const sampleRate =
-    NATIVE_RATES.find((rate) => rate === preferredRate && preSkip % (CLOCK_RATE / rate) === 0) ?? CLOCK_RATE;
+  // An odd pre-skip would be half a sample at the half rate.
+  const sampleRate = preferredRate <= HALF_RATE && preSkip % 2 === 0 ? HALF_RATE : CLOCK_RATE;
   const ticks = CLOCK_RATE / sampleRate;
 
   const { createOpusDecoder } = await import('@audio/decode-opus/core');
