@@ -15,17 +15,17 @@ OUT = Path("test/fixtures/audio")
 STRIDE = 37
 
 
-def chirps(rate, channels, seconds):
+def chirps(rate: int, channels: int, seconds: float) -> np.ndarray:
     """Sweeps, so that a shift of one sample shows, and a different one in each channel."""
     t = np.arange(int(rate * seconds) + 7) / rate
     return np.stack([0.6 * np.sin(2 * np.pi * (200 + 90 * c + 1500 * t) * t) for c in range(channels)], 1)
 
 
-def with_libsndfile(name, rate, channels, seconds, **options):
+def with_libsndfile(name: str, rate: int, channels: int, seconds: float, **options: str) -> None:
     soundfile.write(OUT / name, chirps(rate, channels, seconds), rate, **options)
 
 
-def with_ffmpeg(name, rate, channels, seconds, options, piped=False):
+def with_ffmpeg(name: str, rate: int, channels: int, seconds: float, options: str, piped: bool = False) -> None:
     command = f"ffmpeg -v error -y -f f64le -ar {rate} -ac {channels} -i - {options}".split()
     signal = chirps(rate, channels, seconds).tobytes()
     output = subprocess.run([*command, "-" if piped else OUT / name], input=signal, stdout=subprocess.PIPE, check=True)
@@ -33,7 +33,7 @@ def with_ffmpeg(name, rate, channels, seconds, options, piped=False):
         (OUT / name).write_bytes(output.stdout)
 
 
-def describe(path):
+def describe(path: Path) -> dict:
     info = soundfile.info(path)
     if path.name == "piped.flac":  # libsndfile cannot read a FLAC stream of unknown length
         raw = subprocess.check_output(["ffmpeg", "-v", "error", "-i", path, "-f", "f32le", "-"])

@@ -25,7 +25,7 @@ TEXTS = [
 ]
 
 
-def write_torch():
+def write_torch() -> dict:
     torch.manual_seed(0)
     base = torch.randn(4, 6)
     tensors = {
@@ -51,7 +51,7 @@ def write_torch():
     return {name: {"shape": list(t.shape), "values": t.float().flatten().tolist()} for name, t in tensors.items()}
 
 
-def write_gguf(name, tensors):
+def write_gguf(name: str, tensors: dict) -> None:
     writer = gguf.GGUFWriter(OUT / name, "controlvector")
     writer.add_string("controlvector.model_hint", "möshi")
     writer.add_int32("controlvector.layer_count", -2)
@@ -66,7 +66,7 @@ def write_gguf(name, tensors):
     writer.close()
 
 
-def write_archive(name, files, link=None):
+def write_archive(name: str, files: dict[str, bytes], link: str | None = None) -> None:
     with tarfile.open(OUT / name, "w:gz") as archive:
         for path, data in files.items():
             entry = tarfile.TarInfo(path)
@@ -78,7 +78,7 @@ def write_archive(name, files, link=None):
             archive.addfile(entry)
 
 
-def describe_tokenizer(path):
+def describe_tokenizer(path: Path) -> dict:
     model = sentencepiece.SentencePieceProcessor(str(path))
     cases = [{"text": text, "ids": model.encode(text), "decoded": model.decode(model.encode(text))} for text in TEXTS]
     pieces = {i: model.id_to_piece(i) for i in [0, 1, 2, 3, *range(4, len(model), 29), len(model) - 1]}
