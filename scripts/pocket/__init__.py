@@ -1,0 +1,1 @@
+"""How pocket is made: speak, pack, encode, train, then study."""
