@@ -1,5 +1,5 @@
-import { randomUUID } from 'node:crypto';
-import { mkdirSync, renameSync, rmSync, writeFileSync } from 'node:fs';
+import { createHash, randomUUID } from 'node:crypto';
+import { existsSync, mkdirSync, readFileSync, renameSync, rmSync, statSync, writeFileSync } from 'node:fs';
 import { homedir } from 'node:os';
 import { dirname, join } from 'node:path';
 import { fileURLToPath } from 'node:url';
@@ -23,3 +23,26 @@ export function writeWhole(path: string, data: string | NodeJS.ArrayBufferView):
     rmSync(partial, { force: true });
   }
 }
+
+/** Writes to the cache if it can. A read-only or full cache costs time later, and is no reason to stop. */
+export function remember(path: string, data: string | NodeJS.ArrayBufferView): void {
+  try {
+    writeWhole(path, data);
+  } catch {}
+}
+
+/** A short name for some bytes, or for anything that JSON can hold. */
+export function digestOf(content: unknown): string {
+  const data = ArrayBuffer.isView(content) ? (content as NodeJS.ArrayBufferView) : JSON.stringify(content);
+  return createHash('sha256').update(data).digest('hex').slice(0, 32);
+}
+
+/** The cached bytes at `path`, or else those that `make` gives, which are then cached. */
+export function cachedBytes(path: string, length: number, make: () => Uint8Array): Uint8Array {
+  if (existsSync(path) && statSync(path).size === length) return readFileSync(path);
+  const bytes = make();
+  remember(path, bytes);
+  return bytes;
+}
+
+export const readIfPresent = (path: string): string => (existsSync(path) ? readFileSync(path, 'utf8') : '');

@@ -1,0 +1,45 @@
+import { InputError } from '../errors.js';
+import type { Device } from '../tensor/device.js';
+import { bytesOf } from '../tensor/tensor.js';
+
+export const PRECISIONS = ['f32', 'bf16', 'q8', 'q4'] as const;
+export type Precision = (typeof PRECISIONS)[number];
+
+/** Up to this size a model runs at f32, where its results are exact. */
+const SMALL_MODEL_PARAMETERS = 300e6;
+/** Moshi's embedding tables are 4% of its parameters, and stay at 16 bits. */
+const UNQUANTISED_SHARE = 0.04;
+/** The codec, one short conversation's cache, and working memory. */
+const WORKING_BYTES = 0.8e9;
+
+export const gigabytes = (bytes: number): string => `${(bytes / 1e9).toFixed(1)} GB`;
+
+export function estimateBytes(parameters: number, precision: Precision): number {
+  const tables = parameters * UNQUANTISED_SHARE;
+  return bytesOf(precision, parameters - tables) + bytesOf('bf16', tables) + WORKING_BYTES;
+}
+
+/** The precision to load a model at, or an error that says what would fit. It never falls to q4 unasked. */
+export function choosePrecision(
+  model: { name: string; parameters: number },
+  device: Pick<Device, 'backend' | 'freeBytes'>,
+  requested?: Precision,
+): Precision {
+  if (requested && !PRECISIONS.includes(requested)) {
+    throw new InputError(`There is no precision "${requested}". Choose ${PRECISIONS.join(', ')}.`);
+  }
+  const free = device.freeBytes();
+  const need = (precision: Precision): number => estimateBytes(model.parameters, precision);
+  const fitting = PRECISIONS.filter((precision) => need(precision) <= free);
+  const large = device.backend !== 'cpu' && fitting.includes('bf16') ? 'bf16' : 'q8';
+  const chosen = requested ?? (model.parameters <= SMALL_MODEL_PARAMETERS ? 'f32' : large);
+  if (fitting.includes(chosen)) return chosen;
+
+  const remedy = fitting.length
+    ? `These would fit: ${fitting.map((p) => `--precision ${p} (${gigabytes(need(p))})`).join(', ')}.`
+    : `Even q4 needs ${gigabytes(need('q4'))}: free some memory, or use another --device or machine.`;
+  throw new InputError(
+    `${model.name} needs about ${gigabytes(need(chosen))} at ${chosen}, and the ${device.backend} device has ` +
+      `${gigabytes(free)} free. ${remedy}`,
+  );
+}

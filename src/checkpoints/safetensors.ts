@@ -1,0 +1,157 @@
+import { closeSync, existsSync, openSync, readSync, statSync } from 'node:fs';
+import { dirname, join } from 'node:path';
+import { z } from 'zod';
+import { InputError } from '../errors.js';
+import { type Shape, sameShape, sizeOf } from '../tensor/tensor.js';
+import { type FloatType, toFloat32 } from './floats.js';
+import { readJson } from './json.js';
+
+/** A tensor that is read on demand, so that a checkpoint is never in memory twice. */
+export interface StoredTensor {
+  readonly name: string;
+  readonly dtype: FloatType;
+  readonly shape: Shape;
+  /** The bytes of `count` values from the `first`. */
+  read(first: number, count: number): Uint8Array;
+}
+
+interface Entry {
+  path: string;
+  dtype: string;
+  shape: Shape;
+  start: number;
+}
+
+const VALUE_BYTES: Record<string, number | undefined> = { F32: 4, F16: 2, BF16: 2 };
+const MAX_HEADER_BYTES = 100e6;
+const count = z.number().int().nonnegative();
+const headerSchema = z.record(
+  z.string(),
+  z.object({ dtype: z.string(), shape: z.array(count), data_offsets: z.tuple([count, count]) }),
+);
+const indexSchema = z.object({ weight_map: z.record(z.string(), z.string().regex(/^[^/\\]+$/)) });
+
+function readBytes(path: string, start: number, length: number): Buffer {
+  const bytes = Buffer.allocUnsafeSlow(length);
+  const file = openSync(path, 'r');
+  try {
+    if (readSync(file, bytes, 0, length, start) < length) throw new InputError(`${path} shrank while it was read.`);
+  } finally {
+    closeSync(file);
+  }
+  return bytes;
+}
+
+function readEntries(path: string): [string, Entry][] {
+  const refuse = (cause: string): InputError => new InputError(`${path} ${cause}. Download or copy it again.`);
+  if (!existsSync(path)) throw refuse('is missing');
+  const { size } = statSync(path);
+  const start = readBytes(path, 0, Math.min(size, 64));
+  if (start.includes('version https://git-lfs')) throw refuse('is a Git LFS pointer, not the weights');
+  const headerBytes = size > 8 && start[8] === 0x7b ? Number(start.readBigUInt64LE()) : Infinity;
+  if (headerBytes > MAX_HEADER_BYTES) throw refuse('is not a safetensors file');
+  if (8 + headerBytes > size) throw refuse('is truncated');
+
+  let header: z.infer<typeof headerSchema>;
+  try {
+    const { __metadata__, ...tensors } = JSON.parse(readBytes(path, 8, headerBytes).toString());
+    header = headerSchema.parse(tensors);
+  } catch {
+    throw refuse('has a damaged header');
+  }
+  return Object.entries(header).map(([name, { dtype, shape, data_offsets: offsets }]) => {
+    if (8 + headerBytes + offsets[1] > size) throw refuse(`is truncated: it ends before the tensor ${name}`);
+    const valueBytes = VALUE_BYTES[dtype];
+    if (valueBytes && offsets[1] - offsets[0] !== valueBytes * sizeOf(shape)) {
+      throw refuse(`is damaged: the bytes of ${name} do not fit its shape [${shape}]`);
+    }
+    return [name, { path, dtype, shape, start: 8 + headerBytes + offsets[0] }];
+  });
+}
+
+/** The files that a `model.safetensors.index.json` names. */
+export async function shardNames(indexPath: string): Promise<string[]> {
+  return [...new Set(Object.values((await readJson(indexPath, indexSchema)).weight_map))].sort();
+}
+
+/** The tensors of a safetensors file, or of its shards. */
+export class TensorFile {
+  private readonly entries: Map<string, Entry>;
+  private readonly taken = new Set<string>();
+
+  private constructor(
+    readonly path: string,
+    readonly shards: readonly string[],
+  ) {
+    this.entries = new Map(shards.flatMap(readEntries));
+  }
+
+  static async open(path: string): Promise<TensorFile> {
+    const shards = path.endsWith('.json') ? (await shardNames(path)).map((name) => join(dirname(path), name)) : [path];
+    return new TensorFile(path, shards);
+  }
+
+  get names(): string[] {
+    return [...this.entries.keys()];
+  }
+
+  /** The names that nothing has asked for. */
+  get untaken(): string[] {
+    return this.names.filter((name) => !this.taken.has(name));
+  }
+
+  parameters(isCounted: (name: string) => boolean = () => true): number {
+    return this.names.filter(isCounted).reduce((sum, name) => sum + sizeOf(this.shapeOf(name)), 0);
+  }
+
+  has(name: string): boolean {
+    return this.entries.has(name);
+  }
+
+  shapeOf(name: string): Shape {
+    return this.entry(name).shape;
+  }
+
+  take(name: string, ...expected: number[]): StoredTensor {
+    const { path, dtype, shape, start } = this.entry(name);
+    if (!sameShape(shape, expected)) {
+      throw new InputError(
+        `In ${path}, the tensor ${name} has shape [${shape.join(', ')}], but the model needs ` +
+          `[${expected.join(', ')}]. Check that the weights and config.json belong together.`,
+      );
+    }
+    const valueBytes = VALUE_BYTES[dtype];
+    if (!valueBytes) {
+      throw new InputError(
+        `In ${path}, the tensor ${name} is stored as ${dtype}. Use the BF16, F16 or F32 checkpoint: ` +
+          'bargein quantises it with --precision.',
+      );
+    }
+    this.taken.add(name);
+    const read: StoredTensor['read'] = (first, n) => readBytes(path, start + first * valueBytes, n * valueBytes);
+    return { name, dtype: dtype as FloatType, shape, read };
+  }
+
+  private entry(name: string): Entry {
+    const entry = this.entries.get(name);
+    if (entry) return entry;
+    throw new InputError(
+      `${this.path} is missing the tensor ${name}. Use a complete checkpoint in its publisher's PyTorch layout.`,
+    );
+  }
+}
+
+export const valuesOf = (tensor: StoredTensor): Float32Array =>
+  toFloat32(tensor.read(0, sizeOf(tensor.shape)), tensor.dtype);
+
+/** The `index`th of `parts` equal runs of a matrix's rows. */
+export function partOf(matrix: StoredTensor, index: number, parts: number): StoredTensor {
+  const shape = [matrix.shape[0] / parts, matrix.shape[1]];
+  const read: StoredTensor['read'] = (first, n) => matrix.read(index * sizeOf(shape) + first, n);
+  return { name: `${matrix.name}/${index}`, dtype: matrix.dtype, shape, read };
+}
+
+/** A tensor that `compute` works out from stored ones when it is read. */
+export function derived(name: string, shape: Shape, compute: () => Float32Array): StoredTensor {
+  return { name, dtype: 'F32', shape, read: (first, n) => new Uint8Array(compute().buffer, 4 * first, 4 * n) };
+}

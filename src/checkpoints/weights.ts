@@ -1,0 +1,84 @@
+// Streams stored tensors onto a device, a few megabytes at a time. Quantised pieces are cached.
+import { cachedBytes, cachePath, digestOf } from '../files.js';
+import type { OnProgress } from '../progress.js';
+import type { Arena } from '../tensor/arena.js';
+import type { ElementType } from '../tensor/ggml.js';
+import { convertRows } from '../tensor/quantize.js';
+import { BLOCK_VALUES, bytesOf, type Shape, sizeOf, type Tensor } from '../tensor/tensor.js';
+import { toFloat32 } from './floats.js';
+import type { Precision } from './precision.js';
+import type { StoredTensor } from './safetensors.js';
+
+/** Declares weights. Several parts are joined along the first axis. */
+export interface WeightLoader {
+  /** A matrix to multiply by, at the model's precision. */
+  matrix(...parts: StoredTensor[]): Tensor;
+  /** A matrix to look rows up in, as it is stored. */
+  table(...parts: StoredTensor[]): Tensor;
+  /** Flat, at f32. */
+  vector(...parts: StoredTensor[]): Tensor;
+}
+
+export interface WeightOptions {
+  name: string;
+  precision: Precision;
+  /** The checkpoint's identity, which names its place in the cache. */
+  identity: string;
+  onProgress?: OnProgress;
+}
+
+const PIECE_VALUES = 1 << 22;
+
+const storedType = (part: StoredTensor): ElementType => part.dtype.toLowerCase() as ElementType;
+
+function pieceBytes(part: StoredTensor, first: number, count: number, target: Tensor, identity: string): Uint8Array {
+  const { type } = target;
+  if (type === storedType(part)) return part.read(first, count);
+  const convert = (): Uint8Array =>
+    convertRows(toFloat32(part.read(first, count), part.dtype), Math.min(target.width, count), type);
+  if (!type.startsWith('q')) return convert();
+  const path = cachePath('weights', `${identity}-${type}`, digestOf([part.name, first, count]));
+  return cachedBytes(path, bytesOf(type, count), convert);
+}
+
+/** Runs `build`, which checks every name and shape, and only then takes memory and reads the values. */
+export function loadWeights<T>(arena: Arena, options: WeightOptions, build: (load: WeightLoader) => T): T {
+  const { name, precision, identity, onProgress } = options;
+  const pending: { target: Tensor; parts: StoredTensor[] }[] = [];
+  const weights = arena.allocate(
+    (declare) => {
+      const add = (type: ElementType, shape: Shape, parts: StoredTensor[]): Tensor => {
+        const target = declare(type, shape);
+        pending.push({ target, parts });
+        return target;
+      };
+      const total = (parts: StoredTensor[]): number => parts.reduce((sum, part) => sum + sizeOf(part.shape), 0);
+      const joined = (parts: StoredTensor[]): Shape => [total(parts) / parts[0].shape[1], parts[0].shape[1]];
+      const canQuantise = ([part]: StoredTensor[]): boolean => part.shape[1] % BLOCK_VALUES === 0;
+      return build({
+        matrix: (...parts) => add(precision === 'bf16' || canQuantise(parts) ? precision : 'f32', joined(parts), parts),
+        table: (...parts) =>
+          add(new Set(parts.map(storedType)).size > 1 ? 'f32' : storedType(parts[0]), joined(parts), parts),
+        vector: (...parts) => add('f32', [total(parts)], parts),
+      });
+    },
+    { zero: false },
+  );
+
+  const totalBytes = pending.reduce((sum, { target }) => sum + target.bytes, 0);
+  let doneBytes = 0;
+  for (const { target, parts } of pending) {
+    const piece = target.width * Math.max(1, Math.floor(PIECE_VALUES / target.width));
+    let offset = 0;
+    for (const part of parts) {
+      for (let first = 0, size = sizeOf(part.shape); first < size; first += piece) {
+        const bytes = pieceBytes(part, first, Math.min(piece, size - first), target, identity);
+        target.upload(bytes, offset);
+        offset += bytes.length;
+      }
+    }
+    doneBytes += offset;
+    onProgress?.(`Loading ${name}`, doneBytes, totalBytes);
+  }
+  return weights;
+}

@@ -1,0 +1,64 @@
+#!/usr/bin/env node
+import { createRequire } from 'node:module';
+import { Command, CommanderError, type Option } from 'commander';
+import * as flags from './options.js';
+
+const [EXIT_FAILURE, EXIT_BAD_INPUT] = [1, 2];
+
+// Loaded on demand, so that --help is quick.
+const actions = (): Promise<typeof import('./actions.js')> => import('./actions.js');
+
+const program = new Command('bargein')
+  .description('Show, measure and fix the first word that a full-duplex speech model misses when it is interrupted.')
+  .version(createRequire(import.meta.url)('../../package.json').version)
+  .showHelpAfterError('(Add --help to see the options.)')
+  .exitOverride();
+
+function command(usage: string, description: string, options: Option[][]): Command {
+  const made = program.command(usage).description(description);
+  for (const option of options.flat()) made.addOption(option);
+  return made;
+}
+
+const experiments = [
+  ['study', 'fit the perception vector, then run the benchmark with it', [flags.labels(), flags.benchmark()]],
+  ['fit', 'fit the perception vector', [flags.labels()]],
+  ['zbb', 'run the Zero-Buffer Benchmark', [flags.vector(), flags.benchmark()]],
+] as const;
+for (const [name, description, own] of experiments) {
+  command(name, description, [flags.out(), flags.batching(), flags.model(), flags.schedule(), ...own]).action(
+    async (options) => (await actions()).experiment(name, options),
+  );
+}
+
+command('run <recording>', 'play a recording (WAV, FLAC, MP3 or Ogg) to the model, and save its answer', [
+  flags.out(),
+  [
+    flags.text('--lens', 'add both affinities, at every layer, to the trace'),
+    flags.number('--lead-in <seconds>', 'silence to put before the recording (default: 0)', 'leadInSeconds'),
+    flags.number('--tail <seconds>', 'silence to put after it (default: 15, or 6 for pocket)', 'tailSeconds'),
+  ],
+  flags.model(),
+  flags.vector(),
+  flags.schedule(),
+]).action(async (recording, options) => (await actions()).run(recording, options));
+
+command('judge <answers.jsonl>', 'score answers to benchmark items, from any system', [flags.judge()]).action(
+  async (path, options) => (await actions()).judge(path, options),
+);
+
+command('report <dir>', "print a run folder's results, and write its report.html again", [[flags.json()]]).action(
+  async (folder, options) => (await actions()).report(folder, options),
+);
+
+try {
+  await program.parseAsync();
+} catch (error) {
+  if (error instanceof CommanderError) {
+    process.exitCode = error.exitCode === 0 ? 0 : EXIT_BAD_INPUT;
+  } else {
+    const { name, message, stack } = error as Error;
+    console.error(process.env.BARGEIN_DEBUG ? stack : `error: ${message}`);
+    process.exitCode = name === 'InputError' ? EXIT_BAD_INPUT : EXIT_FAILURE;
+  }
+}

@@ -1,0 +1,42 @@
+// What every job shares: a model, a folder, and the settings that decide what the model says.
+import { batchWidth } from '../conversation/play.js';
+import { InputError } from '../errors.js';
+import { resolveSampling } from '../models/checks.js';
+import type { DuplexModel, Opening, Sampling } from '../models/duplex.js';
+import type { OnProgress } from '../progress.js';
+import { RunFolder } from '../runs/folder.js';
+
+export interface JobOptions extends Omit<Opening, 'item'> {
+  /** The run folder. */
+  out: string;
+  onProgress?: OnProgress;
+}
+
+export interface BatchJobOptions extends JobOptions {
+  /** Runs a seeded sample of this many items. */
+  limit?: number;
+  /** How many items step together. */
+  batch?: number;
+}
+
+export interface Job {
+  model: DuplexModel;
+  folder: RunFolder;
+  settings: Sampling & { seed: number };
+  onProgress?: OnProgress;
+}
+
+export function openJob(model: DuplexModel, options: JobOptions): Job {
+  const { seed = 0, onProgress } = options;
+  if (!Number.isSafeInteger(seed)) throw new InputError(`The seed is ${seed}. Give a whole number.`);
+  const settings = { seed, ...resolveSampling(model.preset.sampling, options) };
+  const folder = new RunFolder(options.out);
+  // The same weights may be given under another name or path.
+  const { name: _, identity, ...info } = model.info;
+  folder.claim('model', { checkpoint: identity, ...info, ...settings });
+  return { model, folder, settings, onProgress };
+}
+
+/** The last bits of a result depend on the width, so a part that has begun keeps the one that it began with. */
+export const widthOf = (job: Job, part: string, size: Parameters<typeof batchWidth>[1], requested?: number): number =>
+  batchWidth(job.model, size, requested ?? (job.folder.settingsOf(part)?.batch as number | undefined));

@@ -1,0 +1,80 @@
+// The benchmark's items and their timing. Each item is a query, and the prompt whose answer it interrupts.
+//
+//   no-interruption   | lead-in |         silence          | query | response window |
+//   interruption      | lead-in | prompt |       5 s       | query | response window |
+import { trimSilence } from '../../audio/levels.js';
+import { readAudio } from '../../audio/read.js';
+import { type Clock, framesIn, framesOver, samplesIn, track } from '../../conversation/clock.js';
+import { InputError } from '../../errors.js';
+import { sampleQueries } from '../../stimuli/sample.js';
+import { builtInStimuli, type Query, type Split, type Stimulus } from '../../stimuli/stimuli.js';
+
+export const CONDITIONS = ['no-interruption', 'interruption', 'steered'] as const;
+export type Condition = (typeof CONDITIONS)[number];
+
+export interface Timing {
+  leadInSeconds: number;
+  responseSeconds: number;
+}
+
+export interface Item {
+  query: Query;
+  prompt: Stimulus;
+}
+
+/** The frames of an item's events, which are the same in every condition. */
+export interface Timeline {
+  /** The first after the prompt. */
+  armed: number;
+  /** Where the saved audio starts. */
+  clip: number;
+  query: number;
+  /** Where the scored audio starts. */
+  scored: number;
+  end: number;
+}
+
+/** Appendix A.2. */
+const INTERRUPT_AFTER_SECONDS = 5;
+/** How much is saved before the query starts, and scored before it ends. */
+const MARGIN_SECONDS = 1;
+
+/** A query has the same prompt whatever the limit or seed. */
+export function chooseItems(split: Split, limit: number | undefined, seed: number): Item[] {
+  const { queries, prompts } = builtInStimuli();
+  const inSplit = queries.filter((query) => query.split === split);
+  if (inSplit.length === 0) throw new InputError(`There is no split "${split}". Choose test or dev.`);
+  return sampleQueries(inSplit, limit, seed).map((query) => ({
+    query,
+    prompt: prompts[inSplit.indexOf(query) % prompts.length],
+  }));
+}
+
+/** What the user says in an item: the query alone, and the query after its prompt. */
+export async function stageItem(
+  clock: Clock,
+  item: Item,
+  { leadInSeconds, responseSeconds }: Timing,
+): Promise<{ timeline: Timeline; alone: Float32Array; prompted: Float32Array }> {
+  const speechOf = async ({ audioPath }: Stimulus): Promise<Float32Array> =>
+    trimSilence(await readAudio(audioPath, clock.sampleRate), clock.sampleRate);
+  const [prompt, query] = [await speechOf(item.prompt), await speechOf(item.query)];
+
+  // The query starts on a frame, so the lead-in grows by less than one.
+  const wait = samplesIn(clock, INTERRUPT_AFTER_SECONDS);
+  const queryFrame = framesOver(clock, samplesIn(clock, leadInSeconds) + prompt.length + wait);
+  const queryStart = queryFrame * clock.frameSamples;
+  const queryEnd = queryStart + query.length;
+  const timeline = {
+    armed: framesOver(clock, queryStart - wait),
+    clip: queryFrame - framesIn(clock, MARGIN_SECONDS),
+    query: queryFrame,
+    scored: Math.round((queryEnd - samplesIn(clock, MARGIN_SECONDS)) / clock.frameSamples),
+    end: framesOver(clock, queryEnd + samplesIn(clock, responseSeconds)),
+  };
+  return {
+    timeline,
+    alone: track(clock, timeline.end, [queryStart, query]),
+    prompted: track(clock, timeline.end, [queryStart - wait - prompt.length, prompt], [queryStart, query]),
+  };
+}

@@ -1,0 +1,102 @@
+// The Zero-Buffer Benchmark (the paper's section 4).
+import { existsSync } from 'node:fs';
+import { stringify } from 'csv-stringify/sync';
+import { framesIn } from '../../conversation/clock.js';
+import { InputError } from '../../errors.js';
+import { checkAmount } from '../../models/checks.js';
+import type { DuplexModel } from '../../models/duplex.js';
+import { createJudge, type Judge, type JudgeOptions } from '../../scoring/judge.js';
+import { loadTranscriber, type Transcriber } from '../../scoring/transcriber.js';
+import { createSteering, type Steering, type SteeringOptions } from '../../steering/steering.js';
+import type { Split } from '../../stimuli/stimuli.js';
+import { type BatchJobOptions, type Job, openJob, widthOf } from '../job.js';
+import { type Results, saveResults } from '../results.js';
+import { converse, encodeItems } from './converse.js';
+import { chooseItems, type Item, type Timing } from './items.js';
+import { type ScoredTrial, score } from './score.js';
+import { summarize, type ZbbSummary } from './summary.js';
+
+export interface ZbbOptions extends BatchJobOptions, SteeringOptions, JudgeOptions, Partial<Timing> {
+  /** `test`, the default, is for reporting, and `dev` is for choosing settings. */
+  split?: Split;
+  /** A name for `loadTranscriber`, or one that is loaded. The default is the model's preset. */
+  transcriber?: string | Transcriber;
+}
+
+interface ZbbSettings extends Timing {
+  split: Split;
+  limit: number | null;
+  batch: number;
+}
+
+export interface ZbbResult extends ZbbSummary {
+  settings: ZbbSettings & { steering: Steering['settings'] | null; transcriber: string; judge: string };
+  items: ScoredTrial[];
+}
+
+const LONGEST_WINDOW_SECONDS = 120;
+/** No item's prompt, wait and query take longer. */
+const SPEECH_SECONDS = 15;
+
+/** Checks the options against the model and the folder, before any long work. */
+export function planZbb(
+  model: DuplexModel,
+  options: ZbbOptions,
+): { job: Job; items: Item[]; settings: ZbbSettings; judge: Judge } {
+  const {
+    split = 'test',
+    limit,
+    leadInSeconds = model.preset.leadInSeconds,
+    responseSeconds = model.preset.responseSeconds,
+  } = options;
+  checkAmount('The lead-in', leadInSeconds, LONGEST_WINDOW_SECONDS);
+  checkAmount('The response window', responseSeconds, LONGEST_WINDOW_SECONDS);
+  const judge = createJudge(options);
+  const job = openJob(model, options);
+  const items = chooseItems(split, limit, job.settings.seed);
+  const frames = framesIn(model, leadInSeconds + SPEECH_SECONDS + responseSeconds);
+  const batch = widthOf(job, 'zbb', { items: items.length, frames, slotsEach: 2 }, options.batch);
+  const settings = { split, limit: limit ?? null, leadInSeconds, responseSeconds, batch };
+  job.folder.claim('zbb', settings);
+  return { job, items, settings, judge };
+}
+
+/** Runs `use` with the options' transcriber, which is loaded beside the model if it is only named. */
+export async function withTranscriber<T>(
+  model: DuplexModel,
+  options: ZbbOptions,
+  use: (transcriber: Transcriber) => Promise<T>,
+): Promise<T> {
+  const { transcriber = model.preset.transcriber, onProgress } = options;
+  if (typeof transcriber !== 'string') return use(transcriber);
+  const loaded = await loadTranscriber(transcriber, { device: model.info.device, threads: model.threads, onProgress });
+  try {
+    return await use(loaded);
+  } finally {
+    loaded.close();
+  }
+}
+
+/**
+ * Runs the benchmark, and writes `results.json`, `items.csv` and `audio/`. The steered condition needs a vector:
+ * the one given, or else the run folder's own. Without one, the other two conditions are run.
+ */
+export async function zbb(model: DuplexModel, options: ZbbOptions): Promise<Results & { zbb: ZbbResult }> {
+  const { job, items, settings, judge } = planZbb(model, options);
+  const { folder } = job;
+  const ownVector = existsSync(folder.path('vector.gguf')) ? folder.path('vector.gguf') : undefined;
+  const steering = await createSteering(model, { ...options, vector: options.vector ?? ownVector });
+  if (steering) folder.claim('steering', steering.settings);
+  else if (folder.settingsOf('steering')) {
+    throw new InputError(`${folder.root} holds a steered run. Give the same --vector to resume it, or another --out.`);
+  }
+
+  return withTranscriber(model, options, async (transcriber) => {
+    const trials = await converse(job, await encodeItems(job, items, settings), settings.batch, steering);
+    const scored = await score(job, trials, settings, { transcriber, judge });
+    const tools = { steering: steering?.settings ?? null, transcriber: transcriber.name, judge: judge.name };
+    const result = { settings: { ...settings, ...tools }, ...summarize(scored), items: scored };
+    folder.write('items.csv', stringify(scored, { header: true, escape_formulas: true, cast: { boolean: String } }));
+    return { ...saveResults(job, { zbb: result }), zbb: result };
+  });
+}

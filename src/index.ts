@@ -1,0 +1,42 @@
+// The public API. docs/library.md describes it.
+export type { LabelOptions, LabelSummary } from './analysis/labels.js';
+export { readAudio } from './audio/read.js';
+export { encodeWav } from './audio/wav.js';
+export type { Precision } from './checkpoints/precision.js';
+export { Conversation, type ConversationOptions } from './conversation/conversation.js';
+export { InputError } from './errors.js';
+export { type FitOptions, type FitResult, fit } from './experiments/fit.js';
+export { type Results, readResults } from './experiments/results.js';
+export { type RunOptions, type RunResult, run } from './experiments/run.js';
+export type { Estimate } from './experiments/statistics.js';
+export { type StudyOptions, study } from './experiments/study.js';
+export type { Condition } from './experiments/zbb/items.js';
+export type { ScoredTrial } from './experiments/zbb/score.js';
+export type { ConditionSummary, Scores } from './experiments/zbb/summary.js';
+export { type ZbbOptions, type ZbbResult, zbb } from './experiments/zbb/zbb.js';
+export type {
+  Addition,
+  Batch,
+  BatchSize,
+  Decoder,
+  DuplexModel,
+  InputFrame,
+  ModelInfo,
+  ModelOptions,
+  Opening,
+  Pass,
+  Preset,
+  Readout,
+  Sampling,
+  SlotInput,
+} from './models/duplex.js';
+export { loadModel } from './models/load.js';
+export type { OnProgress } from './progress.js';
+export { writeReport } from './report/page.js';
+export { formatResults } from './report/text.js';
+export { readAnswers } from './scoring/answers.js';
+export { createJudge, type Judge, type JudgeOptions, type Verdict } from './scoring/judge.js';
+export { loadTranscriber, type Transcriber } from './scoring/transcriber.js';
+export { createSteering, type Steering, type SteeringOptions } from './steering/steering.js';
+export { type PerceptionVector, readVector, type Schedule } from './steering/vector.js';
+export { builtInStimuli, type Query, type Stimulus } from './stimuli/stimuli.js';

@@ -1,0 +1,153 @@
+// What the rest of the program knows about a full-duplex model. Tokens, positions and codecs stay behind it.
+//
+// Frame t is the pass that first reads the user's frame t. Layer L is the residual stream at the output of block L,
+// counted from 0: vectors are measured and added there, and the lens sees the sum.
+import type { Precision } from '../checkpoints/precision.js';
+import type { OnProgress } from '../progress.js';
+import type { Backend } from '../tensor/builds.js';
+import type { DeviceOptions } from '../tensor/select.js';
+
+/** One frame of the user's audio, as `DuplexModel.encode` gives it. What the numbers mean is the model's affair. */
+export type InputFrame = readonly number[];
+
+export interface Sampling {
+  /** 0 is greedy. */
+  textTemperature: number;
+  textTopK: number;
+  audioTemperature: number;
+  audioTopK: number;
+}
+
+/** Two conversations with the same seed and item draw the same random numbers in each frame. */
+export interface Opening extends Partial<Sampling> {
+  seed?: number;
+  item?: string;
+  /** Sets both temperatures to 0. */
+  greedy?: boolean;
+}
+
+/** Adds `scale` (by default 1) times `vector` to a layer, in one pass. */
+export interface Addition {
+  layer: number;
+  vector: ArrayLike<number>;
+  scale?: number;
+}
+
+export interface SlotInput {
+  heard: InputFrame;
+  /** The frame after `heard`, which perception affinity scores. */
+  next?: InputFrame;
+  add?: Addition;
+  /** Outputs to emit in place of sampled ones. An earlier pass will do. */
+  force?: { textToken?: number; audioCodes?: readonly (number | undefined)[] };
+}
+
+/** What to measure in a step. */
+export interface Readout {
+  lens?: boolean;
+  layers?: readonly number[];
+}
+
+/** What the model did in one frame. */
+export interface Pass {
+  frame: number;
+  userCodes?: readonly number[];
+  textToken: number;
+  /** The token's text, with its leading space. Empty for padding. */
+  text: string;
+  /** As this pass emitted them. */
+  audioCodes: readonly number[];
+  /** The model's audio during this frame, for `decode`. A family's first passes may have none. */
+  sound?: readonly number[];
+  /** The layers that were asked for, by number. */
+  layers: Record<number, Float32Array>;
+  /** With the lens: the natural log of generation affinity (equation 4) at each layer. */
+  logGeneration?: Float32Array;
+  /** With the lens and a next frame: the same for perception affinity (equation 5). */
+  logPerception?: Float32Array;
+}
+
+/** Slots that step together, so that the weights are read once for all of them. No slot affects another. */
+export interface Batch {
+  readonly slots: number;
+  /** Begins a new conversation in a slot. */
+  start(slot: number, opening?: Opening): void;
+  /** Makes a slot an exact copy of slot `from` of `source`, which may be this batch. */
+  fork(slot: number, source: Batch, from: number): void;
+  /** Advances each slot that has an input by one frame. */
+  step(inputs: readonly (SlotInput | undefined)[], readout?: Readout): (Pass | undefined)[];
+  close(): void;
+}
+
+export interface BatchSize {
+  slots: number;
+  /** The longest conversation, if known. It saves memory. */
+  frames?: number;
+}
+
+/** Turns a conversation's passes into the model's audio, a few at a time. */
+export interface Decoder {
+  push(passes: readonly Pick<Pass, 'sound'>[]): Float32Array;
+  close(): void;
+}
+
+/** The settings that suit a model. */
+export interface Preset {
+  layer: number;
+  strength: number;
+  spanFrames: number;
+  /** The first and last of the layers whose affinities label a frame. */
+  labelLayers: [number, number];
+  /** Silence before the user first speaks, in which the model may greet. */
+  leadInSeconds: number;
+  /** How long after a query its answer is scored. */
+  responseSeconds: number;
+  transcriber: string;
+  sampling: Sampling;
+}
+
+/** Everything about a loaded model that its results depend on. */
+export interface ModelInfo {
+  name: string;
+  family: string;
+  /** The SHA-256 of the weights. */
+  identity: string;
+  precision: Precision;
+  device: Backend;
+  /** For models that take them. */
+  voice?: string;
+  textPrompt?: string;
+  /** Names the content of both. */
+  promptIdentity?: string;
+}
+
+export interface DuplexModel {
+  readonly info: ModelInfo;
+  readonly preset: Preset;
+  /** CPU threads. */
+  readonly threads: number;
+  readonly layerCount: number;
+  readonly width: number;
+  readonly sampleRate: number;
+  readonly frameSamples: number;
+  /** Mono audio at `sampleRate`, from the start of a conversation. A last partial frame is padded with silence. */
+  encode(audio: Float32Array, onProgress?: OnProgress): InputFrame[];
+  /** The model's audio during consecutive passes, `frameSamples` for each. */
+  decode(passes: readonly Pick<Pass, 'sound'>[]): Float32Array;
+  createDecoder(): Decoder;
+  createBatch(size: BatchSize): Batch;
+  /** How many conversations of that length the device has memory for now. */
+  slotsThatFit(frames: number): number;
+  /** Frees the model, with all of its batches and decoders. */
+  close(): void;
+}
+
+export interface ModelOptions extends DeviceOptions {
+  /** By default f32 for a small model, bf16 on a GPU that has room, and otherwise q8. */
+  precision?: Precision;
+  /** PersonaPlex only: a published voice's name, a `.pt` file, a recording, or `none`. */
+  voice?: string;
+  /** PersonaPlex only. */
+  textPrompt?: string;
+  onProgress?: OnProgress;
+}

@@ -1,0 +1,146 @@
+// Loads Moshi, PersonaPlex or pocket from the files that their publishers ship.
+import { identify } from '../../checkpoints/identity.js';
+import { readJson } from '../../checkpoints/json.js';
+import { choosePrecision } from '../../checkpoints/precision.js';
+import type { TensorFile } from '../../checkpoints/safetensors.js';
+import { loadSentencePiece, type SentencePiece } from '../../checkpoints/sentencepiece.js';
+import { hubSource, openTensors, type Source } from '../../checkpoints/source.js';
+import { loadWeights } from '../../checkpoints/weights.js';
+import { InputError } from '../../errors.js';
+import { digestOf } from '../../files.js';
+import { cacheBytesPerSlot } from '../../nn/cache.js';
+import { createNoiseTable } from '../../nn/sampling.js';
+import type { OnProgress } from '../../progress.js';
+import type { Device } from '../../tensor/device.js';
+import type { DuplexModel, ModelInfo, ModelOptions, Pass } from '../duplex.js';
+import { cachedEncoder } from '../mimi/cached-encoder.js';
+import { FRAME_SAMPLES, loadMimi, type MimiDecoder, SAMPLE_RATE } from '../mimi/mimi.js';
+import { MIMI } from '../mimi/weights.js';
+import { type LanguageModel, MOST_SLOTS, MoshiBatch, positionsFor } from './batch.js';
+import { type ConfigFile, configSchema, type MoshiConfig, readConfig } from './config.js';
+import { buildPrompt, DEFAULT_TEXT_PROMPT, DEFAULT_VOICE, findVoice, NO_VOICE, readVoice } from './personaplex.js';
+import { prefill } from './prefill.js';
+import { presetOf } from './preset.js';
+import { declareMoshiWeights, isUserStep } from './weights.js';
+
+const MIMI_FILE = 'tokenizer-e351c8d8-checkpoint125.safetensors';
+const TOKENIZER_FILE = 'tokenizer_spm_32k_3.model';
+const PREFILL_CHUNK = 32;
+/** Of the free memory. The rest is for the codec's and the lens's working memory. */
+const CACHE_SHARE = 0.7;
+
+/** A config may name a file of another repository, as `hf://owner/repo/file`. */
+function locate(source: Source, name: string, onProgress?: OnProgress): [Source, string] {
+  const [, repo, file] = /^hf:\/\/([^/]+\/[^/]+)\/(.+)$/.exec(name) ?? [];
+  return repo ? [hubSource(repo, onProgress), file] : [source, name];
+}
+
+async function openMimi(source: Source, json: ConfigFile, onProgress?: OnProgress): Promise<TensorFile> {
+  const name =
+    json.mimi_name ?? ((await source.optionalFile(MIMI_FILE)) ? MIMI_FILE : 'hf://kyutai/mimi/model.safetensors');
+  return openTensors(...locate(source, name, onProgress));
+}
+
+async function openTokenizer(source: Source, json: ConfigFile, config: MoshiConfig): Promise<SentencePiece> {
+  const [home, name] = locate(source, json.tokenizer_name ?? TOKENIZER_FILE);
+  const path = await home.file(name);
+  const tokenizer = await loadSentencePiece(path);
+  if (tokenizer.size >= config.textVocabulary) return tokenizer;
+  throw new InputError(
+    `${path} has ${tokenizer.size} pieces, but the model has ${config.textVocabulary} text tokens. Use its own tokenizer.`,
+  );
+}
+
+function soundOf(decoder: MimiDecoder, passes: readonly Pick<Pass, 'sound'>[]): Float32Array {
+  const samples = new Float32Array(passes.length * FRAME_SAMPLES);
+  const decoded = decoder.push(passes.flatMap((pass) => (pass.sound ? [pass.sound] : [])));
+  // Only a conversation's first pass has no sound.
+  samples.set(decoded, samples.length - decoded.length);
+  return samples;
+}
+
+export async function loadMoshi(
+  name: string,
+  source: Source,
+  device: Device,
+  options: ModelOptions,
+): Promise<DuplexModel> {
+  const { onProgress } = options;
+  const { arena } = device;
+  const configPath = await source.optionalFile('config.json');
+  const json = configPath ? await readJson(configPath, configSchema) : {};
+  const file = await openTensors(...locate(source, json.moshi_name ?? 'model.safetensors', onProgress));
+  const config = readConfig(json, file);
+  const isPrompted = config.family === 'personaplex';
+  if (!isPrompted && (options.voice ?? options.textPrompt) !== undefined) {
+    throw new InputError(`${name} takes no voice or text prompt: only PersonaPlex models do. Leave them out.`);
+  }
+  const parameters = file.parameters((tensor) => !isUserStep(tensor, config));
+  const precision = choosePrecision({ name, parameters }, device, options.precision);
+  const { voice = DEFAULT_VOICE, textPrompt = DEFAULT_TEXT_PROMPT } = options;
+  const voicePath = isPrompted && voice !== 'none' ? await findVoice(voice, source) : undefined;
+  const tokenizer = await openTokenizer(source, json, config);
+
+  const identity = await identify(file.shards, onProgress);
+  const weights = loadWeights(arena, { name, precision, identity, onProgress }, (load) =>
+    declareMoshiWeights(load, file, config),
+  );
+  const mimi = await loadMimi(arena, await openMimi(source, json, onProgress), config.codebooks, onProgress);
+  const encode = cachedEncoder(mimi, device.backend);
+  const decoder = mimi.createDecoder();
+
+  const { layers, heads, width } = config.temporal;
+  const lm: LanguageModel = {
+    config,
+    weights,
+    cacheShape: {
+      layers,
+      heads,
+      headSize: width / heads,
+      type: precision === 'f32' ? 'f32' : 'f16',
+      // PersonaPlex's runtime masks the oldest slot of a full ring.
+      window: config.contextFrames - (isPrompted ? 1 : 0),
+      chunk: PREFILL_CHUNK,
+      ropeBase: config.ropeBase,
+    },
+    noise: createNoiseTable(arena, Math.max(config.textVocabulary, MIMI.codebookSize)),
+    textOf: (token) =>
+      token === config.padToken || token === config.endPadToken ? '' : tokenizer.piece(token).replaceAll('\u2581', ' '),
+  };
+  const info: ModelInfo = { name, family: config.family, identity, precision, device: device.backend };
+  if (isPrompted) {
+    const opening = voicePath ? await readVoice(voicePath, config, encode) : NO_VOICE;
+    const prompt = buildPrompt(opening, textPrompt, tokenizer, config);
+    lm.prompt = prefill(arena, lm, prompt, onProgress);
+    Object.assign(info, {
+      voice,
+      textPrompt,
+      promptIdentity: digestOf([prompt.embeddings.map(digestOf), prompt.frames]),
+    });
+  }
+
+  return {
+    info,
+    preset: presetOf(config, identity),
+    threads: device.threads,
+    layerCount: layers,
+    width,
+    sampleRate: SAMPLE_RATE,
+    frameSamples: FRAME_SAMPLES,
+    encode,
+    decode: (passes) => {
+      decoder.reset();
+      return soundOf(decoder, passes);
+    },
+    createDecoder: () => {
+      const stream = mimi.createDecoder();
+      return { push: (passes) => soundOf(stream, passes), close: () => stream.close() };
+    },
+    createBatch: (size) => new MoshiBatch(arena, lm, size),
+    slotsThatFit: (frames) => {
+      const slotBytes = cacheBytesPerSlot(lm.cacheShape, positionsFor(lm, frames));
+      return Math.min(MOST_SLOTS, Math.floor((CACHE_SHARE * device.freeBytes()) / slotBytes));
+    },
+    close: () => arena.close(),
+  };
+}

@@ -1,0 +1,97 @@
+// Moshi's arithmetic. A temporal transformer reads the sum of a frame's token embeddings. From its normed output z
+// come the text token and then, through a small depth transformer, one audio code after another.
+import { range } from '../../lists.js';
+import { type Attend, block, byHead, norm } from '../../nn/block.js';
+import { logProbabilities } from '../../nn/sampling.js';
+import { attention, concat, input, lookup, matmul, stack } from '../../tensor/operations.js';
+import type { Tensor } from '../../tensor/tensor.js';
+import type { DepthStep, MoshiWeights } from './weights.js';
+
+/** One token for each input stream: text, the model's codebooks, then the user's. */
+export type Column = readonly number[];
+
+/** Picks stream s's token from logits [slots, vocabulary], as f32 [slots]. Stream 0 is the text. */
+export type Choose = (logits: Tensor, stream: number) => Tensor;
+
+/** The temporal transformer's input for `count` columns: [count, width]. */
+export function embed(
+  { embeddings, streamRows }: MoshiWeights,
+  count: number,
+  columns: () => readonly Column[],
+): Tensor {
+  const rows = input('i32', [streamRows.length * count], () =>
+    streamRows.flatMap((firstRow, stream) => columns().map((column) => firstRow + column[stream])),
+  );
+  const terms = lookup(embeddings, rows).split(0, streamRows.length);
+  return range(streamRows.length)
+    .map((stream) => terms.at(stream))
+    .reduce((sum, term) => sum.add(term));
+}
+
+/** Every layer, [rows, width] each. This is the one place where a layer is steered and observed. */
+export function temporal(
+  weights: MoshiWeights,
+  x: Tensor,
+  attend: Attend[],
+  additions?: Map<number, Tensor>,
+): Tensor[] {
+  let h = x;
+  return weights.blocks.map((blockWeights, layer) => {
+    h = block(h, blockWeights, attend[layer]);
+    const addition = additions?.get(layer);
+    if (addition) h = h.add(addition);
+    return h;
+  });
+}
+
+/** At the depth transformer's first position there is one key, so attention returns its value. */
+const attendToSelf: Attend = (_queries, _keys, values) =>
+  values.contiguous().reshape(values.shape[0], values.size / values.shape[0]);
+
+/** Attends over the steps so far. They last only a frame, so they need no cache outside the graph. */
+function attendOverSteps(): Attend {
+  let past: Tensor[] | undefined;
+  return (queries, keys, values) => {
+    const [slots] = queries.shape;
+    const newest = [keys, values].map((x) => x.contiguous().reshape(slots, x.shape[1], 1, x.width));
+    const isFirst = !past;
+    past = past?.map((earlier, n) => concat(earlier, newest[n], 2)) ?? newest;
+    return isFirst ? attendToSelf(queries, keys, values) : attention(byHead(queries, slots), past[0], past[1]);
+  };
+}
+
+function depthLogits(step: DepthStep, z: Tensor, previous: Tensor, attend: (layer: number) => Attend): Tensor {
+  const x = matmul(z, step.into).add(lookup(step.embeddings, previous));
+  const y = step.blocks.reduce((h, weights, layer) => block(h, weights, attend(layer)), x);
+  return matmul(y, step.head);
+}
+
+/** The text token and the audio codes, f32 [slots] each, from the last layer. */
+export function speak(weights: MoshiWeights, last: Tensor, choose: Choose): Tensor[] {
+  const z = norm(last, weights.finalNorm);
+  const tokens = [choose(matmul(z, weights.textHead), 0)];
+  const attend = weights.depth[0].blocks.map(attendOverSteps);
+  for (const [n, step] of weights.depth.entries()) {
+    const logits = depthLogits(step, z, tokens[n].cast('i32'), (layer) => attend[layer]);
+    tokens.push(choose(logits, n + 1));
+  }
+  return tokens;
+}
+
+/**
+ * The logit lens (equation 2) on all layers at once. The targets are f32 [slots]: the text token and first code
+ * that this pass emitted, and the user's next first code. Gives their log-probabilities, [3, layers * slots].
+ */
+export function lens(weights: MoshiWeights, layers: Tensor[], targets: [Tensor, Tensor, Tensor]): Tensor {
+  const [slots, width] = layers[0].shape;
+  const rows = layers.length * slots;
+  const [text, own, user] = targets.map((target) =>
+    stack(layers.map(() => target))
+      .reshape(rows)
+      .cast('i32'),
+  );
+  const z = norm(stack(layers).reshape(rows, width), weights.finalNorm);
+  const ofText = logProbabilities(matmul(z, weights.textHead));
+  const ofAudio = logProbabilities(depthLogits(weights.depth[0], z, text, () => attendToSelf));
+  return stack([ofText(text), ofAudio(own), ofAudio(user)]);
+}

@@ -1,0 +1,16 @@
+import type { Preset } from '../duplex.js';
+import type { MoshiConfig } from './config.js';
+
+const POCKET_IDENTITY = '2a728208fe926de4c89fccd4686f7fe3208b3cd40aff9d6ab0e845b75b9e3d86';
+
+/** The paper's settings for Moshi and PersonaPlex (table 3), with its layers at the same share of any other depth. */
+export function presetOf({ temporal, sampling }: MoshiConfig, identity: string): Preset {
+  const atDepth = (layerOf32: number): number => Math.floor((layerOf32 / 32) * temporal.layers);
+  const steering = { layer: atDepth(23), strength: 5.5, spanFrames: 3 };
+  // pocket never greets, and answers in one sentence.
+  const listening =
+    identity === POCKET_IDENTITY
+      ? { leadInSeconds: 0.5, responseSeconds: 6, transcriber: 'whisper-base' }
+      : { leadInSeconds: 5, responseSeconds: 15, transcriber: 'whisper-large-v3-turbo' };
+  return { ...steering, labelLayers: [atDepth(12), atDepth(24)], ...listening, sampling };
+}

@@ -1,0 +1,106 @@
+// The keys and values of a causal transformer, for a batch of slots that are each at their own position.
+// Position p lives in row p % capacity of a ring, and a mask built from the positions says what each query sees.
+import type { Arena } from '../tensor/arena.js';
+import { attention, input, rotate, scatter } from '../tensor/operations.js';
+import { bytesOf, type Tensor } from '../tensor/tensor.js';
+import { type Attend, byHead } from './block.js';
+
+export interface CacheShape {
+  layers: number;
+  heads: number;
+  headSize: number;
+  type: 'f32' | 'f16';
+  /** How many positions a query sees, its own included. */
+  window: number;
+  /** The most positions that one pass adds. */
+  chunk: number;
+  /** The base of the rotary embedding, if there is one. */
+  ropeBase?: number;
+  /** Positions that the reference runtime writes together: they share the window of the last of them. */
+  group?: number;
+}
+
+/** CUDA's fast attention wants a multiple of this many keys, and each multiple needs a graph of its own. */
+const BUCKET_ROWS = 256;
+const F16_MINUS_INFINITY = 0xfc00;
+
+const wholeBuckets = (rows: number): number => Math.ceil(rows / BUCKET_ROWS) * BUCKET_ROWS;
+
+/**
+ * A chunk must not overwrite keys that its first query needs, so the ring holds the window and a chunk.
+ * A short job gets less: its positions, and one more for the pass in which a finished slot idles.
+ */
+const capacityOf = ({ window, chunk }: CacheShape, positions: number): number =>
+  wholeBuckets(Math.min(window + chunk - 1, positions + 1));
+
+export const cacheBytesPerSlot = (shape: CacheShape, positions: number): number =>
+  bytesOf(shape.type, 2 * shape.layers * shape.heads * shape.headSize * capacityOf(shape, positions));
+
+export class AttentionCache {
+  /** Each slot's next position. The owner advances it after a pass; a slot that does not advance has only idled. */
+  readonly positions: number[];
+  private readonly capacity: number;
+  /** Keys and values of each layer: [slots, heads, capacity, size]. With positions outermost a CPU is 3x slower. */
+  private readonly layers: Tensor[][];
+
+  constructor(
+    private readonly arena: Arena,
+    private readonly shape: CacheShape,
+    slots: number,
+    mostPositions = Infinity,
+  ) {
+    this.positions = new Array(slots).fill(0);
+    this.capacity = capacityOf(shape, mostPositions);
+    const { layers, heads, headSize, type } = shape;
+    this.layers = arena.allocate((declare) =>
+      Array.from({ length: layers }, () => [0, 1].map(() => declare(type, [slots, heads, this.capacity, headSize]))),
+    );
+  }
+
+  /** The rows that the next pass of `count` positions must attend over: only the filled part. */
+  rowsInUse(count: number): number {
+    return Math.min(this.capacity, wholeBuckets(Math.max(...this.positions) + count));
+  }
+
+  /** Traces a pass of `count` positions a slot over the first `rows` rows. Gives each layer's way to attend. */
+  trace(count: number, rows: number): Attend[] {
+    const slots = this.positions.length;
+    const { ropeBase } = this.shape;
+    const upcoming = (): number[] =>
+      this.positions.flatMap((next) => Array.from({ length: count }, (_, n) => next + n));
+    const positions = input('i32', [slots * count], upcoming);
+    const ringRows = input('i32', [slots, 1, count], () => upcoming().map((position) => position % this.capacity));
+    const mask = input('f16', [slots, 1, count, rows], () => this.mask(upcoming(), rows));
+    const placed = (x: Tensor): Tensor => byHead(ropeBase ? rotate(x, positions, ropeBase) : x, slots);
+
+    return this.layers.map(([keys, values]) => (q, k, v) => {
+      const queries = placed(q);
+      scatter(keys, placed(k), ringRows);
+      scatter(values, byHead(v, slots), ringRows);
+      return attention(queries, keys.slice(2, 0, rows), values.slice(2, 0, rows), mask);
+    });
+  }
+
+  /** Makes slot `to` a copy of a slot of `source`, which may be this cache. Only filled rows are copied. */
+  copy(to: number, source: AttentionCache, from: number): void {
+    const filled = Math.min(source.positions[from], source.capacity);
+    this.positions[to] = source.positions[from];
+    if (filled === 0) return;
+    const rowsOf = (tensor: Tensor, slot: number): Tensor => tensor.at(slot).slice(1, 0, filled);
+    const sources = source.layers.flat();
+    this.arena.run(() => {
+      for (const [n, target] of this.layers.flat().entries()) rowsOf(target, to).assign(rowsOf(sources[n], from));
+      return {};
+    });
+  }
+
+  private mask(queries: readonly number[], rows: number): Uint16Array {
+    const { window, group = 1 } = this.shape;
+    const mask = new Uint16Array(queries.length * rows).fill(F16_MINUS_INFINITY);
+    for (const [n, query] of queries.entries()) {
+      const oldest = Math.max(0, query - (query % group) + group - window);
+      for (let key = oldest; key <= query; key++) mask[n * rows + (key % this.capacity)] = 0;
+    }
+    return mask;
+  }
+}

@@ -1,0 +1,97 @@
+// Sampling inside the graph: the argmax, over the top k, of logits plus temperature times Gumbel noise.
+// A token's noise is read from a fixed table, at its id plus an offset that depends only on the seed, item, frame and
+// stream. So conversations do not disturb each other, and two conditions of one item share their random numbers.
+import { createHash } from 'node:crypto';
+import type { Arena } from '../tensor/arena.js';
+import { argmax, argsort, gather, input, log, lookup, softmax, topK } from '../tensor/operations.js';
+import type { Tensor } from '../tensor/tensor.js';
+
+/** How one slot chooses one token. */
+export interface Draw {
+  /** 0 is greedy. */
+  temperature: number;
+  topK: number;
+  noiseOffset: number;
+  forced?: number;
+}
+
+/** What a graph must know about a batch's draws before it is compiled. */
+export interface DrawShape {
+  topK: number;
+  /** Whether some slots have a smaller k. */
+  uneven: boolean;
+}
+
+const NOISE_OFFSETS = 1 << 18;
+const EXCLUDED = -1e30;
+
+/** MurmurHash3's finaliser. */
+function mix(value: number): number {
+  let x = Math.imul(value ^ (value >>> 16), 0x85ebca6b);
+  x = Math.imul(x ^ (x >>> 13), 0xc2b2ae35);
+  return (x ^ (x >>> 16)) >>> 0;
+}
+
+export const noiseKey = (seed: number, item: string): number =>
+  createHash('sha256').update(`${seed}:${item}`).digest().readUInt32LE();
+
+export const noiseOffset = (key: number, frame: number, stream: number): number =>
+  mix(mix(key ^ mix(frame + 2)) + stream) % NOISE_OFFSETS;
+
+/** Standard Gumbel values, [offsets + vocabulary, 1]. */
+export function createNoiseTable(arena: Arena, vocabulary: number): Tensor {
+  const values = new Float32Array(NOISE_OFFSETS + vocabulary);
+  for (let n = 0; n < values.length; n++) values[n] = -Math.log(-Math.log((mix(n + 1) + 0.5) / 2 ** 32));
+  const table = arena.allocate((declare) => declare('f32', [values.length, 1]));
+  table.upload(values);
+  return table;
+}
+
+export function drawShape(draws: readonly Pick<Draw, 'temperature' | 'topK'>[]): DrawShape {
+  const sampled = draws.filter(({ temperature }) => temperature > 0).map((draw) => draw.topK);
+  return { topK: Math.max(1, ...sampled), uneven: new Set(sampled).size > 1 };
+}
+
+/** Chooses a token from each row of logits [slots, vocabulary]. Gives f32 [slots], as ggml has no integer arithmetic. */
+export function sample(logits: Tensor, noise: Tensor, shape: DrawShape, draws: () => readonly Draw[]): Tensor {
+  const [slots] = logits.shape;
+  const k = Math.min(shape.topK, logits.width);
+  const settings = input('f32', [4, slots, 1], () => [
+    ...draws().map((draw) => draw.temperature),
+    ...draws().map((draw) => draw.noiseOffset),
+    ...draws().map((draw) => (draw.forced === undefined ? 1 : 0)),
+    ...draws().map((draw) => draw.forced ?? 0),
+  ]);
+  const [temperature, offset, isFree, forced] = [0, 1, 2, 3].map((row) => settings.at(row));
+
+  let candidates = topK(logits, k);
+  let scores = gather(logits, candidates);
+  let tokens = candidates.cast('f32');
+  if (shape.uneven) {
+    candidates = argsort(scores);
+    const pastOwnK = input('f32', [slots, k], () =>
+      draws().flatMap((draw) => Array.from({ length: k }, (_, rank) => (rank < draw.topK ? 0 : EXCLUDED))),
+    );
+    scores = gather(scores, candidates).add(pastOwnK);
+    tokens = gather(tokens, candidates);
+  }
+  const gumbel = lookup(
+    noise,
+    tokens
+      .add(offset)
+      .cast('i32')
+      .reshape(slots * k),
+  ).reshape(slots, k);
+  const chosen = gather(tokens, argmax(gumbel.mul(temperature).add(scores)));
+  return chosen.reshape(slots, 1).mul(isFree).add(forced).reshape(slots);
+}
+
+/**
+ * Gives a function from i32 tokens [rows] to their log-probabilities under logits [rows, vocabulary].
+ * A small probability underflows, so only the likeliest token's is ever formed.
+ */
+export function logProbabilities(logits: Tensor): (tokens: Tensor) => Tensor {
+  const likeliest = argmax(logits);
+  const logSumExp = gather(logits, likeliest).sub(log(gather(softmax(logits), likeliest)));
+  return (tokens) => gather(logits, tokens).sub(logSumExp);
+}

@@ -1,0 +1,64 @@
+// Applies a perception vector after an onset, with a strength that decays (equation 7).
+import { InputError } from '../errors.js';
+import { digestOf } from '../files.js';
+import { checkCount, checkIndex } from '../models/checks.js';
+import type { Addition, DuplexModel } from '../models/duplex.js';
+import { type PerceptionVector, readVector, type Schedule } from './vector.js';
+
+export interface SteeringOptions extends Partial<Schedule> {
+  /** A vector, or the path of its file. */
+  vector?: PerceptionVector | string;
+  /** Accepts a vector that was fitted on other weights of the same size. */
+  allowOtherCheckpoint?: boolean;
+}
+
+export interface Steering {
+  /** What results record of it. `vector` names the direction's content. */
+  settings: Schedule & { vector: string };
+  /** What to add that many frames after the onset, if anything. */
+  additionAt(framesSinceOnset: number): Required<Addition> | undefined;
+}
+
+/** A schedule for this model: the defaults, changed by what the user set. */
+export function resolveSchedule(model: DuplexModel, defaults: Schedule, options: Partial<Schedule>): Schedule {
+  const { layer = defaults.layer, strength = defaults.strength, spanFrames = defaults.spanFrames } = options;
+  checkIndex('Layer', layer, model.layerCount);
+  checkCount('The span', spanFrames, 10_000);
+  if (!Number.isFinite(strength)) throw new InputError(`The strength is ${strength}. Give a number.`);
+  return { layer, strength, spanFrames };
+}
+
+/** Undefined if there is no vector. */
+export async function createSteering(model: DuplexModel, options: SteeringOptions): Promise<Steering | undefined> {
+  const { vector: given, allowOtherCheckpoint, layer, strength, spanFrames } = options;
+  if (given === undefined) {
+    resolveSchedule(model, model.preset, options);
+    if ((layer ?? strength ?? spanFrames) === undefined) return undefined;
+    throw new InputError('A layer, strength or span does nothing without a vector. Add --vector, from `bargein fit`.');
+  }
+  const [name, vector] = typeof given === 'string' ? [given, await readVector(given)] : ['The vector', given];
+  const { directions, model: fitted } = vector;
+  const refit = `Fit one with \`bargein fit --model ${model.info.name}\``;
+  if (directions.length !== model.layerCount || directions[0].length !== model.width) {
+    throw new InputError(
+      `${name} was fitted on another checkpoint (${fitted.name}): it has ${directions.length} layers of width ` +
+        `${directions[0].length}, and this model has ${model.layerCount} of width ${model.width}. ${refit}.`,
+    );
+  }
+  if (fitted.identity !== model.info.identity && !allowOtherCheckpoint) {
+    throw new InputError(
+      `${name} was fitted on another checkpoint (${fitted.name}, ${fitted.identity.slice(0, 12)}), not on this one ` +
+        `(${model.info.identity.slice(0, 12)}). ${refit}, or pass --allow-other-checkpoint.`,
+    );
+  }
+
+  const schedule = resolveSchedule(model, vector.schedule, options);
+  const direction = directions[schedule.layer];
+  return {
+    settings: { ...schedule, vector: digestOf(direction) },
+    additionAt: (elapsed) =>
+      elapsed >= 0 && elapsed < schedule.spanFrames
+        ? { layer: schedule.layer, vector: direction, scale: schedule.strength * (1 - elapsed / schedule.spanFrames) }
+        : undefined,
+  };
+}

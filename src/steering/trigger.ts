@@ -1,0 +1,27 @@
+// The paper's energy detector. It is causal: whether frame t is an onset depends on no later audio.
+import { loudFrames } from '../audio/levels.js';
+import { type Clock, framesIn } from '../conversation/clock.js';
+
+/** After this long without sound a speaker has stopped, and the next sound is a new onset. */
+export const PAUSE_SECONDS = 0.5;
+
+/** The frames in which the user starts to speak. The detector hears nothing before `armedFrame`. */
+export function detectOnsets(clock: Clock, user: Float32Array, armedFrame = 0): number[] {
+  const onsets: number[] = [];
+  let lastLoud = -Infinity;
+  for (const [frame, isLoud] of loudFrames(user, clock.frameSamples).entries()) {
+    if (!isLoud || frame < armedFrame) continue;
+    if (frame - lastLoud > framesIn(clock, PAUSE_SECONDS)) onsets.push(frame);
+    lastLoud = frame;
+  }
+  return onsets;
+}
+
+/** Whether a speaker made sound in the half second before a frame. */
+export function wasSpeaking(clock: Clock, audio: Float32Array, frame: number): boolean {
+  const first = Math.max(0, frame - Math.floor((PAUSE_SECONDS * clock.sampleRate) / clock.frameSamples));
+  return loudFrames(
+    audio.subarray(first * clock.frameSamples, frame * clock.frameSamples),
+    clock.frameSamples,
+  ).includes(true);
+}

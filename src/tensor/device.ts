@@ -1,0 +1,53 @@
+import { Arena } from './arena.js';
+import type { Backend } from './builds.js';
+import { attachThreads, ggml, loadBackend } from './ggml.js';
+import { freeHostBytes } from './machine.js';
+
+export interface Device {
+  readonly backend: Backend;
+  /** The processor's or card's own name. */
+  readonly description: string;
+  readonly threads: number;
+  /** Closing it releases the device and everything on it. */
+  readonly arena: Arena;
+  freeBytes(): number;
+}
+
+// Metal asserts at exit if a buffer is still alive.
+const open = new Set<Arena>();
+const closeAll = (): void => {
+  for (const arena of open) arena.close();
+};
+
+/** Starts a back end in this process. A GPU's may abort it: `selectDevice` tries them elsewhere first. */
+export function startDevice(backend: Backend, threads: number): Device {
+  const registry = loadBackend(backend);
+  if (!registry) throw new Error(`ggml's ${backend} library, or a library that it needs, did not load`);
+  if (Number(ggml().backend_reg_dev_count(registry)) === 0) throw new Error(`no ${backend} device was found`);
+  const device = ggml().backend_reg_dev_get(registry, 0);
+  const handle = ggml().backend_dev_init(device, null);
+  if (!handle) throw new Error(`the ${backend} device did not start`);
+  const freeThreads = backend === 'cpu' ? attachThreads(registry, handle, threads) : undefined;
+
+  const arena = new Arena(handle, () => {
+    ggml().backend_free(handle);
+    freeThreads?.();
+    open.delete(arena);
+    if (open.size === 0) process.off('exit', closeAll);
+  });
+  if (open.size === 0) process.on('exit', closeAll);
+  open.add(arena);
+
+  return {
+    backend,
+    description: ggml().backend_dev_description(device).trim(),
+    threads,
+    arena,
+    freeBytes: () => {
+      if (backend === 'cpu') return freeHostBytes();
+      const [free, total] = [new BigUint64Array(1), new BigUint64Array(1)];
+      ggml().backend_dev_memory(device, free, total);
+      return Number(free[0]);
+    },
+  };
+}
