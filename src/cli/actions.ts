@@ -40,7 +40,8 @@ export function report(folder: string, flags: { json?: boolean }): void {
 }
 
 export async function experiment(name: 'study' | 'fit' | 'zbb', flags: ModelFlags): Promise<void> {
-  await withModel<ModelFlags, unknown>(flags, bargein[name]);
+  const { study, fit, zbb } = bargein;
+  await withModel<ModelFlags, unknown>(flags, { study, fit, zbb }[name]);
   report(flags.out, flags);
 }
 

@@ -55,7 +55,7 @@ export async function run(model: DuplexModel, recording: string, options: RunOpt
   const start = samplesIn(model, leadInSeconds);
   const length = start + speech.length + samplesIn(model, tailSeconds);
   const user = track(model, framesOver(model, length), [start, speech]);
-  const frames = model.encode(user, onProgress);
+  const frames = model.encode(user, { onProgress });
   const onsets = new Set(detectOnsets(model, user));
 
   // The model's audio is decoded in long stretches, and early only when the trigger has to hear it.

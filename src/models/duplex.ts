@@ -85,6 +85,12 @@ export interface BatchSize {
   frames?: number;
 }
 
+export interface EncodeOptions {
+  /** How many frames this recording has in common with others that are encoded around it. It only saves time. */
+  sharedFrames?: number;
+  onProgress?: OnProgress;
+}
+
 /** Turns a conversation's passes into the model's audio, a few at a time. */
 export interface Decoder {
   push(passes: readonly Pick<Pass, 'sound'>[]): Float32Array;
@@ -131,7 +137,7 @@ export interface DuplexModel {
   readonly sampleRate: number;
   readonly frameSamples: number;
   /** Mono audio at `sampleRate`, from the start of a conversation. A last partial frame is padded with silence. */
-  encode(audio: Float32Array, onProgress?: OnProgress): InputFrame[];
+  encode(audio: Float32Array, options?: EncodeOptions): InputFrame[];
   /** The model's audio during consecutive passes, `frameSamples` for each. */
   decode(passes: readonly Pick<Pass, 'sound'>[]): Float32Array;
   createDecoder(): Decoder;

@@ -1,3 +1,4 @@
+import { Recent } from '../recent.js';
 import type { Arena } from './arena.js';
 
 /** Enough for the variants that one job alternates between; each holds its own working memory. */
@@ -11,21 +12,10 @@ export function programsByVariant<Variant, P>(
   parent: Arena,
   compile: (arena: Arena, variant: Variant) => P,
 ): (variant: Variant) => P {
-  const kept = new Map<string, { arena: Arena; program: P }>();
-  return (variant) => {
-    const key = JSON.stringify(variant);
-    let entry = kept.get(key);
-    kept.delete(key);
-    if (!entry) {
-      const [oldest] = kept;
-      if (kept.size >= KEPT_PROGRAMS) {
-        oldest[1].arena.close();
-        kept.delete(oldest[0]);
-      }
+  const kept = new Recent<{ program: P; close(): void }>(KEPT_PROGRAMS);
+  return (variant) =>
+    kept.get(JSON.stringify(variant), () => {
       const arena = parent.child();
-      entry = { arena, program: compile(arena, variant) };
-    }
-    kept.set(key, entry);
-    return entry.program;
-  };
+      return { program: compile(arena, variant), close: () => arena.close() };
+    }).program;
 }

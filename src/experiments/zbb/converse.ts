@@ -30,7 +30,8 @@ export async function encodeItems({ model, onProgress }: Job, items: Item[], tim
   for (const item of items) {
     const { timeline, alone, prompted } = await stageItem(model, item, timing);
     const [onsetFrame = null] = detectOnsets(model, prompted, timeline.armed);
-    encoded.push({ ...item, timeline, onsetFrame, alone: model.encode(alone), prompted: model.encode(prompted) });
+    const encode = (audio: Float32Array): InputFrame[] => model.encode(audio, { sharedFrames: timeline.query });
+    encoded.push({ ...item, timeline, onsetFrame, alone: encode(alone), prompted: encode(prompted) });
     advance();
   }
   return encoded;

@@ -39,14 +39,15 @@ const INTERRUPT_AFTER_SECONDS = 5;
 /** How much is saved before the query starts, and scored before it ends. */
 const MARGIN_SECONDS = 1;
 
-/** A query has the same prompt whatever the limit or seed. */
+/** Each subject has a prompt of its own, whatever the limit or seed, so that subjects are independent clusters. */
 export function chooseItems(split: Split, limit: number | undefined, seed: number): Item[] {
   const { queries, prompts } = builtInStimuli();
   const inSplit = queries.filter((query) => query.split === split);
   if (inSplit.length === 0) throw new InputError(`There is no split "${split}". Choose test or dev.`);
+  const subjects = [...new Set(inSplit.map(({ subject }) => subject))];
   return sampleQueries(inSplit, limit, seed).map((query) => ({
     query,
-    prompt: prompts[inSplit.indexOf(query) % prompts.length],
+    prompt: prompts[subjects.indexOf(query.subject) % prompts.length],
   }));
 }
 

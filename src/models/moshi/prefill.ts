@@ -7,7 +7,8 @@ import type { Arena } from '../../tensor/arena.js';
 import { input } from '../../tensor/operations.js';
 import type { Tensor } from '../../tensor/tensor.js';
 import type { LanguageModel } from './batch.js';
-import { embed, temporal } from './network.js';
+import type { MoshiConfig } from './config.js';
+import { type Column, embed, temporal } from './network.js';
 import { columnOf, delayed, type StreamFrame, withInitialTokens } from './streams.js';
 
 export interface Prompt {
@@ -25,14 +26,19 @@ export interface Prefilled {
   last: StreamFrame;
 }
 
-export function prefill(arena: Arena, lm: LanguageModel, prompt: Prompt, onProgress?: OnProgress): Prefilled {
-  const { config, weights, cacheShape } = lm;
-  const { embeddings, frames } = prompt;
-  const columns = frames.slice(0, -1).map((now, n) => {
-    const before = frames[n - 1] ?? prompt.before ?? now;
+/** What the passes after the embeddings read. */
+export function promptColumns({ embeddings, frames, before: first }: Prompt, config: MoshiConfig): Column[] {
+  return frames.slice(0, -1).map((now, n) => {
+    const before = frames[n - 1] ?? first ?? now;
     const column = columnOf(now.text, delayed(now.model, before.model), delayed(now.user, before.user));
     return withInitialTokens(column, embeddings.length + n, config);
   });
+}
+
+export function prefill(arena: Arena, lm: LanguageModel, prompt: Prompt, onProgress?: OnProgress): Prefilled {
+  const { config, weights, cacheShape } = lm;
+  const { embeddings, frames } = prompt;
+  const columns = promptColumns(prompt, config);
   const total = embeddings.length + columns.length;
   const cache = new AttentionCache(arena, cacheShape, 1, total);
 
