@@ -1,6 +1,6 @@
 // Files from the Hugging Face hub. A branch stays at the commit at which it was first cached, so that the files of a
 // model belong together and a result can be repeated. Deleting the repository's `refs/` folder moves it on.
-import { existsSync, statSync } from 'node:fs';
+import { existsSync } from 'node:fs';
 import { InputError, messageOf } from '../errors.js';
 import type { OnProgress } from '../progress.js';
 import { RepoCache } from './hub-cache.js';
@@ -131,13 +131,4 @@ export async function optionalHubFile(
   // `hf download` leaves no notes of what is missing, so offline its snapshot is taken as the whole repository.
   if (commit && isOffline() && existsSync(cache.snapshot(commit))) return undefined;
   return fetchFile(lookup, options.onProgress);
-}
-
-/** The size of a hub file, without downloading it. */
-export async function hubFileBytes(repo: string, file: string, options: HubOptions = {}): Promise<number> {
-  const lookup = lookUp(repo, file, options);
-  if (lookup.path) return statSync(lookup.path).size;
-  const [remote] = await ask(lookup);
-  if ('missing' in remote) throw noSuchFile(lookup.address);
-  return remote.bytes;
 }

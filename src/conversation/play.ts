@@ -1,5 +1,5 @@
 // Plays recordings to a batch of conversations.
-import { checkCount } from '../models/checks.js';
+import { checkCount } from '../checks.js';
 import type { Batch, DuplexModel, InputFrame, Pass, Readout, SlotInput } from '../models/duplex.js';
 
 /** What one slot hears, and what is done to it. */

@@ -1,8 +1,8 @@
 // What every job shares: a model, a folder, and the settings that decide what the model says.
 import { batchWidth } from '../conversation/play.js';
 import { InputError } from '../errors.js';
-import { resolveSampling } from '../models/checks.js';
 import type { DuplexModel, Opening, Sampling } from '../models/duplex.js';
+import { resolveSampling } from '../models/sampling.js';
 import type { OnProgress } from '../progress.js';
 import { RunFolder } from '../runs/folder.js';
 

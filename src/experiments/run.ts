@@ -2,10 +2,10 @@
 import { LOUD_RMS, loudFrames } from '../audio/levels.js';
 import { readAudio } from '../audio/read.js';
 import { encodeWav } from '../audio/wav.js';
+import { checkAmount } from '../checks.js';
 import { framesOver, samplesIn, track } from '../conversation/clock.js';
 import { play, withBatch } from '../conversation/play.js';
 import { digestOf } from '../files.js';
-import { checkAmount } from '../models/checks.js';
 import type { DuplexModel, ModelInfo, Pass, SlotInput } from '../models/duplex.js';
 import { tally } from '../progress.js';
 import { createSteering, type Steering, type SteeringOptions } from '../steering/steering.js';

@@ -55,11 +55,11 @@ export function clusteredMean(observations: readonly Observation[]): Estimate {
   const clusters = influence.length;
   const meanAlone = { mean, standardError: null, interval: null, n, clusters };
   if (n === 0) return { ...meanAlone, mean: null, note: 'There are no observations.' };
-  if (clusters === 1) return { ...meanAlone, note: 'One cluster is too few to estimate an error.' };
+  if (clusters === 1) return { ...meanAlone, note: 'One subject is too few to estimate an error.' };
 
   const standardError = Math.sqrt(covariance(influence, influence));
   if (standardError <= (ROUNDING * sum(observations.map(({ value }) => Math.abs(value)))) / n) {
-    return { ...meanAlone, note: 'Every cluster has the same mean, so the error cannot be estimated.' };
+    return { ...meanAlone, note: 'Every subject has the same mean, so the error cannot be estimated.' };
   }
   const margin = criticalT(clusters) * standardError;
   return { mean, standardError, interval: [mean - margin, mean + margin], n, clusters };
@@ -92,7 +92,7 @@ export function shareRecovered(
   const variance = covariance(residual, residual);
   const standardError = Math.sqrt(variance) / Math.abs(drop.mean);
   if (standardError <= ROUNDING * Math.max(1, Math.abs(share))) {
-    return { ...none, mean: share, note: 'Every cluster recovers the same share, so the error cannot be estimated.' };
+    return { ...none, mean: share, note: 'Every subject recovers the same share, so the error cannot be estimated.' };
   }
 
   // The ends are share + x, for the two x at which the mean of gain - (share + x) drop is t errors from 0.

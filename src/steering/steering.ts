@@ -1,7 +1,8 @@
 // Applies a perception vector after an onset, with a strength that decays (equation 7).
+
+import { checkCount, checkIndex } from '../checks.js';
 import { InputError } from '../errors.js';
 import { digestOf } from '../files.js';
-import { checkCount, checkIndex } from '../models/checks.js';
 import type { Addition, DuplexModel } from '../models/duplex.js';
 import { type PerceptionVector, readVector, type Schedule } from './vector.js';
 

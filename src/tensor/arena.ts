@@ -58,6 +58,7 @@ export class Arena {
       if (++count >= MAX_NODES) throw new Error(`At most ${MAX_NODES} tensors can be allocated together`);
       return Tensor.declare(context, type, shape);
     });
+    if (count === 0) return built;
     const buffer = ggml().backend_alloc_ctx_tensors(context, this.backend);
     if (!buffer) throw outOfMemory();
     this.releases.add(() => ggml().backend_buffer_free(buffer));

@@ -2,7 +2,7 @@ import { Recent } from '../recent.js';
 import type { Arena } from './arena.js';
 
 /** Enough for the variants that one job alternates between; each holds its own working memory. */
-const KEPT_PROGRAMS = 4;
+const KEPT_PROGRAMS = 6;
 
 /**
  * Graphs have static shapes, so each variant of a computation is a program of its own.

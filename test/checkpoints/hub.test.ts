@@ -13,7 +13,7 @@ import {
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
 import { afterEach, beforeEach, describe, expect, it, vi } from 'vitest';
-import { hubFile, hubFileBytes, optionalHubFile } from '../../src/checkpoints/hub.js';
+import { hubFile, optionalHubFile } from '../../src/checkpoints/hub.js';
 import { InputError } from '../../src/errors.js';
 import { COMMIT, CONFIG, CONFIG_HASH, type Handler, MockHub, WEIGHTS, WEIGHTS_HASH } from './mock-hub.js';
 
@@ -75,7 +75,6 @@ describe('the cache', () => {
       await optionalHubFile(REPO, 'absent.json'),
       await hubFile(REPO, MODEL),
       await hubFile(REPO, MODEL, { revision: COMMIT }),
-      await hubFileBytes(REPO, MODEL),
     ];
     const state = (): unknown[] => [
       hub.requests.length,
@@ -132,12 +131,6 @@ describe('a download', () => {
     await hubFile(REPO, MODEL, { onProgress: (_, bytes, total) => done.push(bytes / total) });
     expect(done).toEqual(done.toSorted((a, b) => a - b));
     expect([done[0], done.indexOf(1)]).toEqual([0, done.length - 1]);
-  });
-
-  it('is not needed for the size', async () => {
-    expect([await hubFileBytes(REPO, MODEL), await hubFileBytes(REPO, 'config.json')]).toEqual([WEIGHTS.length, 6]);
-    expect(hub.requests.every(({ method }) => method === 'HEAD')).toBe(true);
-    expect(readdirSync(home)).toEqual([]);
   });
 
   it.each<[string, Handler]>([
@@ -216,7 +209,6 @@ describe('a failure says what to do', () => {
 
   it('no such file', async () => {
     await expect(hubFile(REPO, 'absent.json')).rejects.toThrow(/has no absent.json in owner\/model/);
-    await expect(hubFileBytes(REPO, 'absent.json')).rejects.toThrow(InputError);
   });
 
   it.each<[string, Handler]>([

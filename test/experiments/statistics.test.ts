@@ -48,7 +48,7 @@ describe('an undefined statistic is null, with the reason', () => {
 
   test.each([
     [[], null, /no observations/],
-    [observe('aa', [0, 1]), 0.5, /One cluster/],
+    [observe('aa', [0, 1]), 0.5, /One subject/],
     [observe('abc', [0, 0, 0]), 0, /same mean/],
     [observe('aabb', [0, 1, 1, 0]), 0.5, /same mean/],
     [observe('abc', [0.1, 0.1, 0.1]), expect.closeTo(0.1), /same mean/],
@@ -58,7 +58,7 @@ describe('an undefined statistic is null, with the reason', () => {
 
   test.each([
     ['no items', [], null, /no observations/],
-    ['one cluster', itemsOf('aa', '11', '01', '11'), null, /One cluster/],
+    ['one cluster', itemsOf('aa', '11', '01', '11'), null, /One subject/],
     ['no drop', itemsOf('abc', '101', '101', '111'), null, /no interval/],
     ['a drop that may be chance', itemsOf('abcd', '1110', '0011', '1111'), null, /includes 0/],
     ['full recovery everywhere', items.map((item) => ({ ...item, steered: item.baseline })), 1, /same share/],

@@ -48,6 +48,13 @@ test('gives the same however a stream is cut, down to single frames', () => {
   fc.assert(property, { seed: 1, numRuns: 4, examples: [[[1, 1, 1, 2, 1]]] });
 });
 
+test('the short cut through digital silence gives the codes of silence that is not quite zero', () => {
+  // Speech runs up to the edge of the silent chunks, and on from it.
+  const withGap = (value: number) =>
+    speech.slice(0, 110 * FRAME_SAMPLES).fill(value, 32 * FRAME_SAMPLES, 96 * FRAME_SAMPLES);
+  expect(mimi.createEncoder().push(withGap(0))).toEqual(mimi.createEncoder().push(withGap(1e-20)));
+});
+
 test('recordings that begin alike, or come from the cache, get the codes that they would get alone', () => {
   const encode = cachedEncoder(mimi, 'cpu');
   const whole = speech.subarray(0, 50 * FRAME_SAMPLES);

@@ -71,15 +71,11 @@ describe('teacher-forced, the lens stays near the reference', () => {
     expect(gap).toBeGreaterThan(least);
     expect(gap).toBeLessThan(most);
   });
-
-  test.runIf(process.env.TEST_DEVICE)('on the device under test', async () => {
-    expect(meanGap(await replay('pocket', reference, { device: process.env.TEST_DEVICE }, true))).toBeLessThan(0.05);
-  });
 });
 
 test('quantised weights are cached, and give the same from the cache', async () => {
-  const fixture = parity('moshi-ragged');
-  const [folder, [reference]] = [randomModel(parity('moshi-aligned'), { seed: 99 }), fixture.cases];
+  const fixture = parity('moshi-aligned');
+  const [folder, [reference]] = [randomModel(fixture, { seed: 99 }), fixture.cases];
   const cached = () =>
     readdirSync(cachePath(), { recursive: true }).filter((path) => String(path).includes('-q8')).length;
   const before = cached();

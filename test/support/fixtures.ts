@@ -5,7 +5,7 @@ import { expect } from 'vitest';
 import { assetPath } from '../../src/files.js';
 import { moshiTensors, type RandomCheckpointOptions, type Shapes, writeRandomCheckpoint } from './random-checkpoint.js';
 
-/** Parity is promised on the CPU. TEST_DEVICE runs the tests that allow for it on another back end. */
+/** Exact parity is promised on the CPU alone. */
 export const CPU = { device: 'cpu' } as const;
 
 export const scratch = () => mkdtempSync(join(process.env.TEST_SCRATCH as string, 'case-'));

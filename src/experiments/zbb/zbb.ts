@@ -1,9 +1,9 @@
 // The Zero-Buffer Benchmark (the paper's section 4).
 import { existsSync } from 'node:fs';
 import { stringify } from 'csv-stringify/sync';
+import { checkAmount } from '../../checks.js';
 import { framesIn } from '../../conversation/clock.js';
 import { InputError } from '../../errors.js';
-import { checkAmount } from '../../models/checks.js';
 import type { DuplexModel } from '../../models/duplex.js';
 import { createJudge, type Judge, type JudgeOptions } from '../../scoring/judge.js';
 import { loadTranscriber, type Transcriber } from '../../scoring/transcriber.js';

@@ -32,12 +32,18 @@ function quantize(latent: Tensor, { into, codebooks }: Quantizer): Tensor[] {
   });
 }
 
-/** Samples [time, 1] to codes, f32 [codebooks, frames]. */
-export function encode(samples: Tensor, { encoder, quantizers }: MimiWeights, memory: Memory): Tensor {
+/** Samples [time, 1] to features [positions, width]. Each position depends on the last 4280 samples alone. */
+export function features(samples: Tensor, { encoder }: MimiWeights, memory: Memory): Tensor {
   let x = conv(samples, encoder.first, memory);
-  for (const { residual, resample } of encoder.stages)
+  for (const { residual, resample } of encoder.stages) {
     x = conv(elu(residualUnit(x, residual, memory)), resample, memory);
-  x = transform(conv(elu(x), encoder.last, memory), encoder, memory);
+  }
+  return conv(elu(x), encoder.last, memory);
+}
+
+/** Features to codes, f32 [codebooks, frames]. */
+export function encode(input: Tensor, { encoder, quantizers }: MimiWeights, memory: Memory): Tensor {
+  const x = transform(input, encoder, memory);
 
   // The downsampling alone takes its past to be the first column repeated, not silence.
   const [owed] = memory.carryOf(encoder.frameRate);

@@ -9,16 +9,23 @@ import type { Memory } from './network.js';
 import { type Coder, MIMI } from './weights.js';
 
 export const CHUNK_FRAMES = 32;
-const POSITIONS_PER_FRAME = 2;
+export const POSITIONS_PER_FRAME = 2;
 
-/** Traces a pass over that many frames, reading them from `chunk`. */
-type Network<Chunk> = (frames: number, chunk: () => Chunk, memory: Memory) => Tensor;
+/** What a pass's graph depends on. */
+interface Form {
+  /** From 1 to CHUNK_FRAMES. */
+  frames: number;
+  isSilent?: boolean;
+}
+
+/** Traces a pass, reading its input from `chunk`. */
+type Network<Chunk> = (form: Form, chunk: () => Chunk, memory: Memory) => Tensor;
 
 export class MimiStream<Chunk> {
   private readonly arena: Arena;
   private readonly cache: AttentionCache;
   private readonly carries: Map<Convolution, Carry>;
-  private readonly program: (variant: { frames: number; rows: number }) => (chunk: Chunk) => { result: Float32Array };
+  private readonly program: (variant: Form & { rows: number }) => (chunk: Chunk) => { result: Float32Array };
 
   constructor(parent: Arena, coder: Coder, network: Network<Chunk>) {
     this.arena = parent.child();
@@ -32,21 +39,20 @@ export class MimiStream<Chunk> {
     const convolutions = [first, ...stages.flatMap((stage) => [...stage.residual, stage.resample]), last, frameRate];
     this.carries = this.arena.allocate((declare) => new Map(convolutions.map((c) => [c, declareCarry(declare, c)])));
 
-    this.program = programsByVariant(this.arena, (arena, { frames, rows }) =>
+    this.program = programsByVariant(this.arena, (arena, form) =>
       arena.compile((chunk: () => Chunk) => ({
-        result: network(frames, chunk, {
+        result: network(form, chunk, {
           carryOf: (convolution) => this.carries.get(convolution) as Carry,
-          attend: this.cache.trace(frames * POSITIONS_PER_FRAME, rows),
+          attend: this.cache.trace(form.frames * POSITIONS_PER_FRAME, form.rows),
           isFirst: () => input('f32', [1], () => [this.cache.positions[0] === 0 ? 1 : 0]),
         }),
       })),
     );
   }
 
-  /** Runs the next 1 to CHUNK_FRAMES frames. */
-  advance(frames: number, chunk: Chunk): Float32Array {
-    const positions = frames * POSITIONS_PER_FRAME;
-    const { result } = this.program({ frames, rows: this.cache.rowsInUse(positions) })(chunk);
+  protected advance(form: Form, chunk: Chunk): Float32Array {
+    const positions = form.frames * POSITIONS_PER_FRAME;
+    const { result } = this.program({ ...form, rows: this.cache.rowsInUse(positions) })(chunk);
     this.cache.positions[0] += positions;
     return result;
   }

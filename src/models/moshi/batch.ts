@@ -1,3 +1,4 @@
+import { checkCount, checkIndex } from '../../checks.js';
 import { InputError } from '../../errors.js';
 import { range } from '../../lists.js';
 import { AttentionCache, type CacheShape } from '../../nn/cache.js';
@@ -5,10 +6,10 @@ import { type Draw, drawShape, noiseKey, noiseOffset } from '../../nn/sampling.j
 import type { Arena } from '../../tensor/arena.js';
 import { programsByVariant } from '../../tensor/programs.js';
 import type { Tensor } from '../../tensor/tensor.js';
-import { checkCount, checkIndex, resolveSampling } from '../checks.js';
 import type { Batch, BatchSize, Opening, Pass, Readout, Sampling, SlotInput } from '../duplex.js';
 import { type Codes, checkCodes } from '../mimi/mimi.js';
 import { MIMI } from '../mimi/weights.js';
+import { resolveSampling } from '../sampling.js';
 import type { MoshiConfig } from './config.js';
 import type { Prefilled } from './prefill.js';
 import { compileStep, type SlotCall, type StepProgram, type StepVariant } from './step.js';

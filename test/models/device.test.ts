@@ -1,0 +1,52 @@
+// A GPU back end against the same references, with tolerances. TEST_DEVICE names it: cuda, metal or vulkan.
+import { describe, expect, test } from 'vitest';
+import { loadModel, readAudio } from '../../src/index.js';
+import { selectDevice } from '../../src/tensor/select.js';
+import { additionOf, largestGap, parity, parityPath, randomModel } from '../support/fixtures.js';
+
+const device = process.env.TEST_DEVICE;
+
+describe.runIf(device)(`on ${device}`, () => {
+  // The ragged model's heads are too small for fused attention.
+  test.each(['moshi-aligned', 'moshi-ragged'])(
+    '%s, teacher-forced, steered and forked, has the same lens',
+    async (name) => {
+      const fixture = parity(name);
+      const { frames, steering } = fixture.cases[1];
+      const model = await loadModel(randomModel(fixture), { device });
+      const batch = model.createBatch({ slots: 2 });
+      batch.start(0);
+      for (const [frame, expected] of frames.slice(0, -1).entries()) {
+        if (frame === 10) batch.fork(1, batch, 0);
+        const input = {
+          heard: expected.userCodes,
+          next: frames[frame + 1].userCodes,
+          add: additionOf(steering, frame),
+          force: expected,
+        };
+        const pass = batch.step(frame < 10 ? [input] : [undefined, input], { lens: true }).at(-1);
+        expect(largestGap(pass?.logGeneration, expected.logGeneration)).toBeLessThan(0.1);
+        expect(largestGap(pass?.logPerception, expected.logPerception)).toBeLessThan(0.1);
+      }
+      model.close();
+    },
+  );
+
+  test('Mimi gives the same first codebook and nearly the same samples', async () => {
+    const { input, codes, decoded } = parity('mimi');
+    const model = await loadModel('pocket', { device });
+    const frames = model.encode((await readAudio(parityPath(input), 24_000)).subarray(0, 6 * 1920));
+    const samples = model
+      .decode(codes.slice(0, 6).map((sound) => ({ sound })))
+      .filter((_, n) => n % decoded.stride === 0);
+    model.close();
+    expect(frames.map(([first]) => first)).toEqual(codes.slice(0, 6).map(([first]) => first));
+    expect(largestGap(samples, decoded.samples.slice(0, samples.length))).toBeLessThan(0.01);
+  });
+
+  test('it is what auto takes, unless it runs in software', async () => {
+    const [asked, chosen] = [await selectDevice({ device }), await selectDevice()];
+    expect(chosen.backend === 'cpu').toBe(/llvmpipe/.test(asked.description));
+    for (const { arena } of [asked, chosen]) arena.close();
+  });
+});
