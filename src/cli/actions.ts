@@ -15,6 +15,7 @@ async function withModel<Flags extends ModelFlags, T>(
   try {
     model = await bargein.loadModel(flags.model, { ...flags, onProgress });
     console.error(`${model.info.name}: ${model.info.precision} on ${model.info.device}`);
+    for (const warning of model.warnings) console.error(`Warning: ${warning}`);
     return await job(model, { ...flags, onProgress });
   } finally {
     stop();

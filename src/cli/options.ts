@@ -27,6 +27,7 @@ export const out = (): Option[] => [
 export const batching = (): Option[] => [
   number('--limit <n>', 'use a seeded sample of this many items'),
   number('--batch <n>', 'items that step together (default: as memory allows)'),
+  number('--lead-in <seconds>', 'silence before the user first speaks, for a greeting', 'leadInSeconds'),
 ];
 
 export const model = (): Option[] => [
@@ -84,7 +85,6 @@ export const benchmark = (): Option[] => [
   ...group(
     'Benchmark:',
     text('--split <name>', 'test is reported, dev is for choosing settings (default: test)').choices(['test', 'dev']),
-    number('--lead-in <seconds>', 'silence before the prompt, for a greeting', 'leadInSeconds'),
     number('--response <seconds>', 'how long after the query the answer is scored', 'responseSeconds'),
   ),
   ...group('Scoring:', text('--transcriber <name>', 'whisper-base, whisper-small, ..., a hub id or a folder')),

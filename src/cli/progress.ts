@@ -14,6 +14,8 @@ const newBar = (): SingleBar =>
       // Otherwise it changes the terminal's wrapping, and Ctrl-C would leave it so.
       linewrap: true,
       noTTYOutput: true,
+      // In a log this clears nothing, and only spares an empty line.
+      clearOnComplete: !process.stderr.isTTY,
       notTTYSchedule: LOG_EVERY_MS,
       fps: process.stderr.isTTY ? 20 : 2000 / LOG_EVERY_MS,
     },

@@ -1,6 +1,15 @@
 // Plays recordings to a batch of conversations.
 import { checkCount } from '../checks.js';
-import type { Batch, DuplexModel, InputFrame, Pass, Readout, SlotInput } from '../models/duplex.js';
+import { InputError } from '../errors.js';
+import {
+  type Batch,
+  type DuplexModel,
+  type InputFrame,
+  MOST_SLOTS,
+  type Pass,
+  type Readout,
+  type SlotInput,
+} from '../models/duplex.js';
 
 /** What one slot hears, and what is done to it. */
 export interface Script {
@@ -26,6 +35,8 @@ export function* play(batch: Batch, scripts: readonly Script[], readout?: Readou
 
 /** Past these widths a step costs as much for each conversation as a narrower one. */
 const WIDEST = { cpu: 32, gpu: 100 };
+/** Of the free memory. The rest is working memory for the codec, the lens and the transcriber. */
+const CACHE_SHARE = 0.7;
 
 /**
  * How many items to run together. By default, the fewest even groups that fit in memory.
@@ -36,12 +47,15 @@ export function batchWidth(
   job: { items: number; frames: number; slotsEach: number },
   requested?: number,
 ): number {
+  const fits = Math.max(1, Math.floor(model.slotsThatFit(job.frames) / job.slotsEach));
   if (requested !== undefined) {
-    checkCount('The batch size', requested);
-    return requested;
+    checkCount('The batch size', requested, MOST_SLOTS);
+    if (requested <= fits) return requested;
+    throw new InputError(
+      `A batch of ${requested} does not fit: there is free memory for ${fits}. Lower --batch, or free some.`,
+    );
   }
-  const fits = Math.floor(model.slotsThatFit(job.frames) / job.slotsEach);
-  const widest = Math.max(1, Math.min(fits, WIDEST[model.info.device === 'cpu' ? 'cpu' : 'gpu']));
+  const widest = Math.min(Math.ceil(CACHE_SHARE * fits), WIDEST[model.info.device === 'cpu' ? 'cpu' : 'gpu']);
   return Math.ceil(job.items / Math.ceil(job.items / widest));
 }
 

@@ -21,7 +21,7 @@ import { PAUSE_SECONDS } from '../steering/trigger.js';
 import { encodeVector, type PerceptionVector, type Schedule } from '../steering/vector.js';
 import { sampleStimuli } from '../stimuli/sample.js';
 import { builtInStimuli, type Stimulus } from '../stimuli/stimuli.js';
-import { type BatchJobOptions, type Job, openJob, widthOf } from './job.js';
+import { type BatchJobOptions, type Job, leadInOf, openJob, widthOf } from './job.js';
 import { type Results, saveResults } from './results.js';
 
 export interface FitOptions extends BatchJobOptions, LabelOptions, Partial<Schedule> {}
@@ -53,14 +53,11 @@ interface Turn {
 
 type RecordedFrame = ScoredFrame & Pick<Pass, 'textToken' | 'audioCodes'>;
 
-async function encodeTurns({ model, onProgress }: Job, stimuli: Stimulus[]): Promise<Turn[]> {
+async function encodeTurns({ model, onProgress }: Job, stimuli: Stimulus[], leadInSeconds: number): Promise<Turn[]> {
   const advance = tally('Encoding turn-by-turn queries', stimuli.length, onProgress);
   const turns: Turn[] = [];
   for (const { id, audioPath } of stimuli) {
-    const [start, speech] = [
-      samplesIn(model, model.preset.leadInSeconds),
-      await readAudio(audioPath, model.sampleRate),
-    ];
+    const [start, speech] = [samplesIn(model, leadInSeconds), await readAudio(audioPath, model.sampleRate)];
     const audio = track(model, framesOver(model, start + speech.length) + framesIn(model, SILENCE_SECONDS), [
       start,
       speech,
@@ -123,7 +120,8 @@ export async function fit(model: DuplexModel, options: FitOptions): Promise<Resu
   checkLabelOptions(options);
   const job = openJob(model, options);
   const { folder } = job;
-  const { leadInSeconds, labelLayers } = model.preset;
+  const { labelLayers } = model.preset;
+  const leadInSeconds = leadInOf(model, options);
   const schedule = resolveSchedule(model, model.preset, options);
   const stimuli = sampleStimuli(builtInStimuli().turns, options.limit, job.settings.seed);
   const chosen = { limit: options.limit ?? null, conversations: stimuli.length, leadInSeconds, labelLayers };
@@ -134,9 +132,9 @@ export async function fit(model: DuplexModel, options: FitOptions): Promise<Resu
     options.batch,
   );
   const settings = { ...chosen, batch };
-  folder.claim('fit', settings);
+  folder.claim('fit', { ...settings, ...schedule });
 
-  const turns = await encodeTurns(job, stimuli);
+  const turns = await encodeTurns(job, stimuli, leadInSeconds);
   /** Runs one of the two passes over each group of turns that the folder does not have yet. */
   async function eachGroup<T>(
     task: string,
@@ -164,7 +162,7 @@ export async function fit(model: DuplexModel, options: FitOptions): Promise<Resu
   const recordings = (await eachGroup('Reading the lens', 'record', (...args) => record(job, ...args))).flat();
   const { stateOf, summary: labels } = labelFrames(recordings.flat(), options);
   // Only now, so that labels which fail can be changed without recording again.
-  folder.claim('vector', { labels: labels.method, thresholds: labels.logThresholds, ...schedule });
+  folder.claim('labels', { labels: labels.method, thresholds: labels.logThresholds });
 
   const parts = await eachGroup('Summing the two states', labels, (slots, group, onPass) => {
     const recordedOf = (turn: Turn): RecordedFrame[] => recordings[turns.indexOf(turn)];

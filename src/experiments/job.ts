@@ -1,4 +1,5 @@
 // What every job shares: a model, a folder, and the settings that decide what the model says.
+import { checkAmount } from '../checks.js';
 import { batchWidth } from '../conversation/play.js';
 import { InputError } from '../errors.js';
 import type { DuplexModel, Opening, Sampling } from '../models/duplex.js';
@@ -17,6 +18,8 @@ export interface BatchJobOptions extends JobOptions {
   limit?: number;
   /** How many items step together. */
   batch?: number;
+  /** Silence before the user first speaks, in which the model may greet. */
+  leadInSeconds?: number;
 }
 
 export interface Job {
@@ -35,6 +38,13 @@ export function openJob(model: DuplexModel, options: JobOptions): Job {
   const { name: _, identity, ...info } = model.info;
   folder.claim('model', { checkpoint: identity, ...info, ...settings });
   return { model, folder, settings, onProgress };
+}
+
+export const LONGEST_WINDOW_SECONDS = 120;
+
+export function leadInOf({ preset }: DuplexModel, { leadInSeconds = preset.leadInSeconds }: BatchJobOptions): number {
+  checkAmount('The lead-in', leadInSeconds, LONGEST_WINDOW_SECONDS);
+  return leadInSeconds;
 }
 
 /** The last bits of a result depend on the width, so a part that has begun keeps the one that it began with. */

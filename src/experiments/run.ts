@@ -69,9 +69,10 @@ export async function run(model: DuplexModel, recording: string, options: RunOpt
   const triggers: number[] = [];
   let add: SlotInput['add'];
   const intervene = (frame: number): Pick<SlotInput, 'add'> => {
-    if (steering && onsets.has(frame)) {
+    if (onsets.has(frame)) {
+      // With or without a vector, so that the audio's last bits do not depend on that.
       decodeSoFar();
-      if (wasSpeaking(model, output, frame)) triggers.push(frame);
+      if (steering && wasSpeaking(model, output, frame)) triggers.push(frame);
     }
     add = steering?.additionAt(frame - (triggers.at(-1) ?? -Infinity));
     return { add };

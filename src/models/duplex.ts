@@ -79,6 +79,8 @@ export interface Batch {
   close(): void;
 }
 
+export const MOST_SLOTS = 256;
+
 export interface BatchSize {
   slots: number;
   /** The longest conversation, if known. It saves memory. */
@@ -129,6 +131,8 @@ export interface ModelInfo {
 
 export interface DuplexModel {
   readonly info: ModelInfo;
+  /** What looked wrong in its files, but did not stop it from loading. */
+  readonly warnings: readonly string[];
   readonly preset: Preset;
   /** CPU threads. */
   readonly threads: number;
@@ -142,7 +146,7 @@ export interface DuplexModel {
   decode(passes: readonly Pick<Pass, 'sound'>[]): Float32Array;
   createDecoder(): Decoder;
   createBatch(size: BatchSize): Batch;
-  /** How many conversations of that length the device has memory for now. */
+  /** How many conversations of that length would fill the device's free memory. */
   slotsThatFit(frames: number): number;
   /** Frees the model, with all of its batches and decoders. */
   close(): void;

@@ -1,7 +1,7 @@
 // A run folder. `run.json` freezes the settings of each part of a job, and `stages/` keeps finished work, so the
 // same command resumes and another command cannot overwrite it.
-import { existsSync, readFileSync, statSync } from 'node:fs';
-import { join } from 'node:path';
+import { accessSync, constants, existsSync, readFileSync } from 'node:fs';
+import { dirname, join, resolve } from 'node:path';
 import { InputError, messageOf } from '../errors.js';
 import { digestOf, writeWhole } from '../files.js';
 
@@ -33,14 +33,26 @@ export function readVersioned<T>(path: string, format: string): T {
   );
 }
 
+/** Finds out now, and not after the first hour's work, whether the folder can be made and written to. */
+function checkWritable(folder: string): void {
+  let nearest = resolve(folder);
+  while (!existsSync(nearest) && nearest !== dirname(nearest)) nearest = dirname(nearest);
+  try {
+    accessSync(`${nearest}/`, constants.W_OK);
+  } catch {
+    throw new InputError(
+      `Cannot write to ${folder}: ${nearest} is not a folder that you may write to. Choose another --out.`,
+    );
+  }
+}
+
 export class RunFolder {
   private readonly manifest: Manifest = { format: 'bargein-run', version: FORMAT_VERSION, parts: {} };
 
   /** Checks the folder. Nothing is written until there is something to keep. */
   constructor(readonly root: string) {
     if (!root) throw new InputError('No output folder was given. Name one with --out.');
-    if (existsSync(root) && !statSync(root).isDirectory())
-      throw new InputError(`${root} is a file. Give --out a folder.`);
+    checkWritable(root);
     if (existsSync(this.path('run.json'))) {
       this.manifest = readVersioned(this.path('run.json'), this.manifest.format);
       return;

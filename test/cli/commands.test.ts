@@ -114,6 +114,7 @@ describe('bad input exits 2 with its cause, and writes nothing', () => {
     ['a file that is no vector', () => ['run', QUERY, '--vector', QUERY], /dolphins-true\.opus/],
     ['a voice for a model that takes none', () => ['run', QUERY, '--voice', 'NATF0'], /takes no voice/],
     ['a limit of 0', () => ['zbb', '--limit', 0], /limit is 0/],
+    ['a batch too wide', () => ['fit', '--batch', 257], /batch size is 257/],
     ['a word for a number', () => ['fit', '--seed', 'one'], /--seed.*Give a number/],
     ['an unknown flag', () => ['fit', '--fast'], /unknown option '--fast'/],
   ])('%s', async (_, args, message) => {
@@ -129,6 +130,11 @@ describe('bad input exits 2 with its cause, and writes nothing', () => {
       HF_HUB_OFFLINE: '1',
     }).done;
     expect([status, stderr]).toEqual([2, expect.stringMatching(/someone\/something.*HF_HUB_OFFLINE/)]);
+  });
+
+  test('an output folder below a file', async () => {
+    const { status, stderr } = await bargein('fit', '--device', 'cpu', '--out', join(QUERY, 'out'));
+    expect([status, stderr]).toEqual([2, expect.stringMatching(/true\.opus is not a folder/)]);
   });
 
   test("a folder that holds the user's own output.wav", async () => {

@@ -9,7 +9,7 @@ import { createJudge, type Judge, type JudgeOptions } from '../../scoring/judge.
 import { loadTranscriber, type Transcriber } from '../../scoring/transcriber.js';
 import { createSteering, type Steering, type SteeringOptions } from '../../steering/steering.js';
 import type { Split } from '../../stimuli/stimuli.js';
-import { type BatchJobOptions, type Job, openJob, widthOf } from '../job.js';
+import { type BatchJobOptions, type Job, LONGEST_WINDOW_SECONDS, leadInOf, openJob, widthOf } from '../job.js';
 import { type Results, saveResults } from '../results.js';
 import { converse, encodeItems } from './converse.js';
 import { chooseItems, type Item, type Timing } from './items.js';
@@ -34,7 +34,6 @@ export interface ZbbResult extends ZbbSummary {
   items: ScoredTrial[];
 }
 
-const LONGEST_WINDOW_SECONDS = 120;
 /** No item's prompt, wait and query take longer. */
 const SPEECH_SECONDS = 15;
 
@@ -43,13 +42,8 @@ export function planZbb(
   model: DuplexModel,
   options: ZbbOptions,
 ): { job: Job; items: Item[]; settings: ZbbSettings; judge: Judge } {
-  const {
-    split = 'test',
-    limit,
-    leadInSeconds = model.preset.leadInSeconds,
-    responseSeconds = model.preset.responseSeconds,
-  } = options;
-  checkAmount('The lead-in', leadInSeconds, LONGEST_WINDOW_SECONDS);
+  const { split = 'test', limit, responseSeconds = model.preset.responseSeconds } = options;
+  const leadInSeconds = leadInOf(model, options);
   checkAmount('The response window', responseSeconds, LONGEST_WINDOW_SECONDS);
   const judge = createJudge(options);
   const job = openJob(model, options);

@@ -6,7 +6,16 @@ import { type Draw, drawShape, noiseKey, noiseOffset } from '../../nn/sampling.j
 import type { Arena } from '../../tensor/arena.js';
 import { programsByVariant } from '../../tensor/programs.js';
 import type { Tensor } from '../../tensor/tensor.js';
-import type { Batch, BatchSize, Opening, Pass, Readout, Sampling, SlotInput } from '../duplex.js';
+import {
+  type Batch,
+  type BatchSize,
+  MOST_SLOTS,
+  type Opening,
+  type Pass,
+  type Readout,
+  type Sampling,
+  type SlotInput,
+} from '../duplex.js';
 import { type Codes, checkCodes } from '../mimi/mimi.js';
 import { MIMI } from '../mimi/weights.js';
 import { resolveSampling } from '../sampling.js';
@@ -15,8 +24,6 @@ import type { Prefilled } from './prefill.js';
 import { compileStep, type SlotCall, type StepProgram, type StepVariant } from './step.js';
 import { columnOf, delayed, withInitialTokens } from './streams.js';
 import type { MoshiWeights } from './weights.js';
-
-export const MOST_SLOTS = 256;
 
 /** What all of a model's batches share. */
 export interface LanguageModel {

@@ -16,7 +16,7 @@ import type { DuplexModel, ModelInfo, ModelOptions, Pass } from '../duplex.js';
 import { cachedEncoder } from '../mimi/cached-encoder.js';
 import { FRAME_SAMPLES, loadMimi, type MimiDecoder, SAMPLE_RATE } from '../mimi/mimi.js';
 import { MIMI } from '../mimi/weights.js';
-import { type LanguageModel, MOST_SLOTS, MoshiBatch, positionsFor } from './batch.js';
+import { type LanguageModel, MoshiBatch, positionsFor } from './batch.js';
 import { type ConfigFile, configSchema, type MoshiConfig, readConfig } from './config.js';
 import { buildPrompt, DEFAULT_TEXT_PROMPT, DEFAULT_VOICE, findVoice, NO_VOICE, readVoice } from './personaplex.js';
 import { prefill } from './prefill.js';
@@ -26,8 +26,6 @@ import { declareMoshiWeights, isUserStep } from './weights.js';
 const MIMI_FILE = 'tokenizer-e351c8d8-checkpoint125.safetensors';
 const TOKENIZER_FILE = 'tokenizer_spm_32k_3.model';
 const PREFILL_CHUNK = 32;
-/** Of the free memory. The rest is for the codec's and the lens's working memory. */
-const CACHE_SHARE = 0.7;
 
 /** A config may name a file of another repository, as `hf://owner/repo/file`. */
 function locate(source: Source, name: string, onProgress?: OnProgress): [Source, string] {
@@ -41,14 +39,15 @@ async function openMimi(source: Source, json: ConfigFile, onProgress?: OnProgres
   return openTensors(...locate(source, name, onProgress));
 }
 
-async function openTokenizer(source: Source, json: ConfigFile, config: MoshiConfig): Promise<SentencePiece> {
+function openTokenizer(source: Source, json: ConfigFile): Promise<SentencePiece> {
   const [home, name] = locate(source, json.tokenizer_name ?? TOKENIZER_FILE);
-  const path = await home.file(name);
-  const tokenizer = await loadSentencePiece(path);
-  if (tokenizer.size >= config.textVocabulary) return tokenizer;
-  throw new InputError(
-    `${path} has ${tokenizer.size} pieces, but the model has ${config.textVocabulary} text tokens. Use its own tokenizer.`,
-  );
+  return home.file(name).then(loadSentencePiece);
+}
+
+/** As Kyutai's server shows a token. A model may have more tokens than its tokenizer, and those show as numbers. */
+function textOf(token: number, tokenizer: SentencePiece, { padToken, endPadToken }: MoshiConfig): string {
+  if (token === padToken || token === endPadToken) return '';
+  return token < tokenizer.size ? tokenizer.piece(token).replaceAll('\u2581', ' ') : ` <${token}>`;
 }
 
 function soundOf(decoder: MimiDecoder, passes: readonly Pick<Pass, 'sound'>[]): Float32Array {
@@ -79,7 +78,7 @@ export async function loadMoshi(
   const precision = choosePrecision({ name, parameters }, device, options.precision);
   const { voice = DEFAULT_VOICE, textPrompt = DEFAULT_TEXT_PROMPT } = options;
   const voicePath = isPrompted && voice !== 'none' ? await findVoice(voice, source) : undefined;
-  const tokenizer = await openTokenizer(source, json, config);
+  const tokenizer = await openTokenizer(source, json);
 
   const identity = await identify(file.shards, onProgress);
   const weights = loadWeights(arena, { name, precision, identity, onProgress }, (load) =>
@@ -104,8 +103,7 @@ export async function loadMoshi(
       ropeBase: config.ropeBase,
     },
     noise: createNoiseTable(arena, Math.max(config.textVocabulary, MIMI.codebookSize)),
-    textOf: (token) =>
-      token === config.padToken || token === config.endPadToken ? '' : tokenizer.piece(token).replaceAll('\u2581', ' '),
+    textOf: (token) => textOf(token, tokenizer, config),
   };
   const info: ModelInfo = { name, family: config.family, identity, precision, device: device.backend };
   if (isPrompted) {
@@ -121,6 +119,12 @@ export async function loadMoshi(
 
   return {
     info,
+    warnings:
+      tokenizer.size === config.textVocabulary
+        ? []
+        : [
+            `The tokenizer has ${tokenizer.size} pieces and the model ${config.textVocabulary} text tokens, so its text may be wrong. Check that they belong together.`,
+          ],
     preset: presetOf(config, identity),
     threads: device.threads,
     layerCount: layers,
@@ -137,10 +141,8 @@ export async function loadMoshi(
       return { push: (passes) => soundOf(stream, passes), close: () => stream.close() };
     },
     createBatch: (size) => new MoshiBatch(arena, lm, size),
-    slotsThatFit: (frames) => {
-      const slotBytes = cacheBytesPerSlot(lm.cacheShape, positionsFor(lm, frames));
-      return Math.min(MOST_SLOTS, Math.floor((CACHE_SHARE * device.freeBytes()) / slotBytes));
-    },
+    slotsThatFit: (frames) =>
+      Math.floor(device.freeBytes() / cacheBytesPerSlot(lm.cacheShape, positionsFor(lm, frames))),
     close: () => arena.close(),
   };
 }

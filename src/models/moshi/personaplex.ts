@@ -109,6 +109,9 @@ export function buildPrompt(voice: Voice, text: string, tokenizer: SentencePiece
   const trimmed = text.trim();
   const isWrapped = trimmed.startsWith('<system>') && trimmed.endsWith('<system>');
   const tokens = trimmed ? tokenizer.encode(isWrapped ? trimmed : `<system> ${trimmed} <system>`) : [];
+  if (tokens.some((token) => token >= config.textVocabulary)) {
+    throw new InputError("The text prompt has tokens that the model lacks. Use the checkpoint's own tokenizer.");
+  }
   const gap = new Array<number>(GAP_FRAMES).fill(config.padToken);
   const silent = [...gap, ...tokens, ...gap].map((token) => ({ text: token, model: SILENCE, user: SINE }));
   return { ...voice, frames: [...voice.frames, ...silent] };
