@@ -8,9 +8,16 @@ import { fileURLToPath } from 'node:url';
 export const assetPath = (...parts: string[]): string =>
   join(fileURLToPath(new URL('../assets', import.meta.url)), ...parts);
 
+/** Change it when the same input would be cached as other bytes. */
+const CACHE_VERSION = 'v1';
+
 /** A place in the cache of things that can be made again: quantised weights, encoded audio, back-end trials. */
 export const cachePath = (...parts: string[]): string =>
-  join(process.env.BARGEIN_CACHE || join(process.env.XDG_CACHE_HOME || join(homedir(), '.cache'), 'bargein'), ...parts);
+  join(
+    process.env.BARGEIN_CACHE || join(process.env.XDG_CACHE_HOME || join(homedir(), '.cache'), 'bargein'),
+    CACHE_VERSION,
+    ...parts,
+  );
 
 /** Writes a file, and any folders above it, so that a reader or a crash sees all of it or none of it. */
 export function writeWhole(path: string, data: string | NodeJS.ArrayBufferView): void {
@@ -46,3 +53,5 @@ export function cachedBytes(path: string, length: number, make: () => Uint8Array
 }
 
 export const readIfPresent = (path: string): string => (existsSync(path) ? readFileSync(path, 'utf8') : '');
+
+export const gigabytes = (bytes: number): string => `${(bytes / 1e9).toFixed(2)} GB`;

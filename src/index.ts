@@ -6,6 +6,7 @@ export type { Precision } from './checkpoints/precision.js';
 export { Conversation, type ConversationOptions } from './conversation/conversation.js';
 export { InputError } from './errors.js';
 export { type FitOptions, type FitResult, fit } from './experiments/fit.js';
+export { checkInputs } from './experiments/preflight.js';
 export { type Results, readResults } from './experiments/results.js';
 export { type RunOptions, type RunResult, run } from './experiments/run.js';
 export type { Estimate } from './experiments/statistics.js';

@@ -1,9 +1,9 @@
 // The folder layout of Python's huggingface_hub, so that each library finds what the other has downloaded.
 import { randomUUID } from 'node:crypto';
-import { copyFileSync, existsSync, mkdirSync, readFileSync, renameSync, rmSync, symlinkSync } from 'node:fs';
+import { copyFileSync, existsSync, mkdirSync, renameSync, rmSync, symlinkSync } from 'node:fs';
 import { homedir } from 'node:os';
 import { dirname, join, relative, resolve } from 'node:path';
-import { writeWhole } from '../files.js';
+import { readIfPresent, writeWhole } from '../files.js';
 
 export const isCommit = (revision: string): boolean => /^[0-9a-f]{40}$/.test(revision);
 
@@ -13,12 +13,11 @@ const setting = (name: string): string | undefined => process.env[name]?.replace
 const hubHome = (): string =>
   setting('HF_HOME') || join(setting('XDG_CACHE_HOME') || join(homedir(), '.cache'), 'huggingface');
 
-const readIfPresent = (path: string): string | undefined =>
-  existsSync(path) ? readFileSync(path, 'utf8').trim() : undefined;
-
 /** HF_TOKEN, or the token that `hf auth login` stored. */
 export const hubToken = (): string | undefined =>
-  process.env.HF_TOKEN?.trim() || readIfPresent(setting('HF_TOKEN_PATH') || join(hubHome(), 'token')) || undefined;
+  process.env.HF_TOKEN?.trim() ||
+  readIfPresent(setting('HF_TOKEN_PATH') || join(hubHome(), 'token')).trim() ||
+  undefined;
 
 /** One repository's part of the cache. */
 export class RepoCache {
@@ -31,7 +30,7 @@ export class RepoCache {
 
   /** The commit that a revision stood for when it was last resolved. */
   commitOf(revision: string): string | undefined {
-    const commit = isCommit(revision) ? revision : readIfPresent(join(this.folder, 'refs', revision));
+    const commit = isCommit(revision) ? revision : readIfPresent(join(this.folder, 'refs', revision)).trim();
     return commit && isCommit(commit) ? commit : undefined;
   }
 

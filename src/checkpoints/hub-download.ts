@@ -13,6 +13,7 @@ import {
 import { open, utimes } from 'node:fs/promises';
 import { dirname } from 'node:path';
 import { setTimeout as sleep } from 'node:timers/promises';
+import { gigabytes } from '../files.js';
 import type { OnProgress } from '../progress.js';
 import {
   type HubAddress,
@@ -37,8 +38,6 @@ const HEARTBEAT_MS = 2000;
 const STALE_MS = 15_000;
 
 const sizeOf = (path: string): number => statSync(path, { throwIfNoEntry: false })?.size ?? 0;
-const gigabytes = (bytes: number): string => `${(bytes / 1e9).toFixed(2)} GB`;
-
 /**
  * Takes a lock file and gives the function that frees it, or undefined while someone else holds it. The holder keeps
  * touching it, so one that a killed process left expires, on any host that shares the folder.

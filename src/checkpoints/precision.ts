@@ -1,4 +1,5 @@
 import { InputError } from '../errors.js';
+import { gigabytes } from '../files.js';
 import type { Device } from '../tensor/device.js';
 import { bytesOf } from '../tensor/tensor.js';
 
@@ -11,17 +12,18 @@ const SMALL_MODEL_PARAMETERS = 300e6;
 const UNQUANTISED_SHARE = 0.04;
 /** The codec, one short conversation's cache, and working memory. */
 const WORKING_BYTES = 0.8e9;
+/** What a default must leave for the transcriber and a batch. */
+const SPARE_BYTES = 8e9;
 
-export const gigabytes = (bytes: number): string => `${(bytes / 1e9).toFixed(1)} GB`;
-
-export function estimateBytes(parameters: number, precision: Precision): number {
+function estimateBytes(parameters: number, precision: Precision): number {
   const tables = parameters * UNQUANTISED_SHARE;
   return bytesOf(precision, parameters - tables) + bytesOf('bf16', tables) + WORKING_BYTES;
 }
 
-/** The precision to load a model at, or an error that says what would fit. It never falls to q4 unasked. */
+/** The precision to load a model at, or an error that says what would fit. It never falls to q4 unasked.
+ * `remedy` is for a model whose precision the user cannot set. */
 export function choosePrecision(
-  model: { name: string; parameters: number },
+  model: { name: string; parameters: number; remedy?: string },
   device: Pick<Device, 'backend' | 'freeBytes'>,
   requested?: Precision,
 ): Precision {
@@ -31,7 +33,7 @@ export function choosePrecision(
   const free = device.freeBytes();
   const need = (precision: Precision): number => estimateBytes(model.parameters, precision);
   const fitting = PRECISIONS.filter((precision) => need(precision) <= free);
-  const large = device.backend !== 'cpu' && fitting.includes('bf16') ? 'bf16' : 'q8';
+  const large = device.backend !== 'cpu' && need('bf16') + SPARE_BYTES <= free ? 'bf16' : 'q8';
   const chosen = requested ?? (model.parameters <= SMALL_MODEL_PARAMETERS ? 'f32' : large);
   if (fitting.includes(chosen)) return chosen;
 
@@ -40,6 +42,6 @@ export function choosePrecision(
     : `Even q4 needs ${gigabytes(need('q4'))}: free some memory, or use another --device or machine.`;
   throw new InputError(
     `${model.name} needs about ${gigabytes(need(chosen))} at ${chosen}, and the ${device.backend} device has ` +
-      `${gigabytes(free)} free. ${remedy}`,
+      `${gigabytes(free)} free. ${model.remedy ?? remedy}`,
   );
 }

@@ -7,7 +7,6 @@ export interface SentencePiece {
   encode(text: string): number[];
   /** The piece as the model stores it: U+2581 for a space, `<0x0A>` for a byte. */
   piece(id: number): string;
-  decode(ids: readonly number[]): string;
 }
 
 /** The binding cannot name a piece, so they are read from the file's ModelProto. Undefined if it is not one. */
@@ -60,6 +59,5 @@ export async function loadSentencePiece(path: string): Promise<SentencePiece> {
     size: pieces.length,
     encode: (text) => processor.encodeIds(text),
     piece: (id) => pieces[checked(id)],
-    decode: (ids) => processor.decodeIds(Int32Array.from(ids, checked)),
   };
 }

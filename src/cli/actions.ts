@@ -2,7 +2,7 @@
 import * as bargein from '../index.js';
 import { progressBars } from './progress.js';
 
-type ModelFlags = bargein.ModelOptions & { model: string; out: string; json?: boolean };
+type ModelFlags = bargein.ModelOptions & { model: string; out: string; json?: boolean; recording?: string };
 
 const printJson = (value: unknown): void => console.log(JSON.stringify(value, null, 2));
 
@@ -10,6 +10,7 @@ async function withModel<Flags extends ModelFlags, T>(
   flags: Flags,
   job: (model: bargein.DuplexModel, options: Flags) => Promise<T>,
 ): Promise<T> {
+  await bargein.checkInputs(flags);
   const { onProgress, stop } = progressBars();
   let model: bargein.DuplexModel | undefined;
   try {
@@ -24,7 +25,7 @@ async function withModel<Flags extends ModelFlags, T>(
 }
 
 export async function run(recording: string, flags: ModelFlags): Promise<void> {
-  const result = await withModel(flags, (model, options) => bargein.run(model, recording, options));
+  const result = await withModel({ ...flags, recording }, (model, options) => bargein.run(model, recording, options));
   for (const warning of result.warnings) console.error(`Warning: ${warning}`);
   if (result.triggers.length > 0) console.error(`Steered from frame ${result.triggers.join(', ')}.`);
   if (flags.json) printJson(result);

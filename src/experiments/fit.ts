@@ -13,15 +13,16 @@ import { loudFrames } from '../audio/levels.js';
 import { readAudio } from '../audio/read.js';
 import { framesIn, framesOver, samplesIn, track } from '../conversation/clock.js';
 import { play, withBatch } from '../conversation/play.js';
-import { chunksOf, range, sum } from '../lists.js';
+import { range } from '../lists.js';
 import type { Batch, DuplexModel, InputFrame, Pass } from '../models/duplex.js';
 import { tally } from '../progress.js';
 import { resolveSchedule } from '../steering/steering.js';
 import { PAUSE_SECONDS } from '../steering/trigger.js';
-import { encodeVector, type PerceptionVector, type Schedule } from '../steering/vector.js';
+import { encodeVector, identityOf, type PerceptionVector, type Schedule } from '../steering/vector.js';
 import { sampleStimuli } from '../stimuli/sample.js';
 import { builtInStimuli, type Stimulus } from '../stimuli/stimuli.js';
-import { type BatchJobOptions, type Job, leadInOf, openJob, widthOf } from './job.js';
+import { inGroups, widthOf } from './groups.js';
+import { type BatchJobOptions, type Job, leadInOf, openJob, RESULT_OUTPUTS } from './job.js';
 import { type Results, saveResults } from './results.js';
 
 export interface FitOptions extends BatchJobOptions, LabelOptions, Partial<Schedule> {}
@@ -118,7 +119,7 @@ function replay(
 /** Fits the perception vector of every layer, and writes it to `vector.gguf` in the run folder. */
 export async function fit(model: DuplexModel, options: FitOptions): Promise<Results & { fit: FitResult }> {
   checkLabelOptions(options);
-  const job = openJob(model, options);
+  const job = openJob(model, options, [...RESULT_OUTPUTS, 'vector.gguf']);
   const { folder } = job;
   const { labelLayers } = model.preset;
   const leadInSeconds = leadInOf(model, options);
@@ -135,29 +136,23 @@ export async function fit(model: DuplexModel, options: FitOptions): Promise<Resu
   folder.claim('fit', { ...settings, ...schedule });
 
   const turns = await encodeTurns(job, stimuli, leadInSeconds);
-  /** Runs one of the two passes over each group of turns that the folder does not have yet. */
-  async function eachGroup<T>(
+  const eachGroup = <T>(
     task: string,
     key: unknown,
     run: (slots: Batch, group: Turn[], onPass: () => void) => T,
-  ): Promise<T[]> {
-    const advance = tally(task, sum(turns.map(framesToPlay)), job.onProgress);
-    const results: T[] = [];
-    for (const group of chunksOf(turns, batch)) {
-      let left = sum(group.map(framesToPlay));
-      const compute = (): T =>
+  ): Promise<T[]> =>
+    inGroups(job, turns, {
+      stage: 'fit',
+      task,
+      width: batch,
+      passesOf: framesToPlay,
+      keyOf: (group) => [key, group],
+      run: (group, onPass) =>
         withBatch(model, { slots: batch, frames: Math.max(...group.map(framesToPlay)) }, (slots) => {
           for (const [slot, { id }] of group.entries()) slots.start(slot, { ...job.settings, item: id });
-          return run(slots, group, () => {
-            left--;
-            advance();
-          });
-        });
-      results.push(await folder.stage('fit', [key, group], compute));
-      advance(left);
-    }
-    return results;
-  }
+          return run(slots, group, onPass);
+        }),
+    });
 
   const recordings = (await eachGroup('Reading the lens', 'record', (...args) => record(job, ...args))).flat();
   const { stateOf, summary: labels } = labelFrames(recordings.flat(), options);
@@ -180,6 +175,7 @@ export async function fit(model: DuplexModel, options: FitOptions): Promise<Resu
   }
 
   const directions = meanDifference(sums);
+  folder.claim('vector', { vector: identityOf(directions) });
   const fitted = { labels, settings: { ...settings, ...job.settings, ...model.info } };
   folder.write('vector.gguf', await encodeVector({ directions, model: model.info, schedule, fit: fitted }));
   const result = { settings, labels, schedule, norms: directions.map((direction) => Math.hypot(...direction)) };

@@ -1,6 +1,5 @@
 // What every job shares: a model, a folder, and the settings that decide what the model says.
 import { checkAmount } from '../checks.js';
-import { batchWidth } from '../conversation/play.js';
 import { InputError } from '../errors.js';
 import type { DuplexModel, Opening, Sampling } from '../models/duplex.js';
 import { resolveSampling } from '../models/sampling.js';
@@ -29,16 +28,21 @@ export interface Job {
   onProgress?: OnProgress;
 }
 
-export function openJob(model: DuplexModel, options: JobOptions): Job {
+/** `outputs` are the files and folders that the job writes. */
+export function openJob(model: DuplexModel, options: JobOptions, outputs: readonly string[]): Job {
   const { seed = 0, onProgress } = options;
   if (!Number.isSafeInteger(seed)) throw new InputError(`The seed is ${seed}. Give a whole number.`);
   const settings = { seed, ...resolveSampling(model.preset.sampling, options) };
   const folder = new RunFolder(options.out);
+  folder.reserve(outputs);
   // The same weights may be given under another name or path.
   const { name: _, identity, ...info } = model.info;
   folder.claim('model', { checkpoint: identity, ...info, ...settings });
   return { model, folder, settings, onProgress };
 }
+
+/** What every job with results writes. */
+export const RESULT_OUTPUTS = ['results.json', 'report.html', 'stages'];
 
 export const LONGEST_WINDOW_SECONDS = 120;
 
@@ -46,7 +50,3 @@ export function leadInOf({ preset }: DuplexModel, { leadInSeconds = preset.leadI
   checkAmount('The lead-in', leadInSeconds, LONGEST_WINDOW_SECONDS);
   return leadInSeconds;
 }
-
-/** The last bits of a result depend on the width, so a part that has begun keeps the one that it began with. */
-export const widthOf = (job: Job, part: string, size: Parameters<typeof batchWidth>[1], requested?: number): number =>
-  batchWidth(job.model, size, requested ?? (job.folder.settingsOf(part)?.batch as number | undefined));

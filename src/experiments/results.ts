@@ -11,7 +11,7 @@ export interface Results {
   format: 'bargein-results';
   version: number;
   model: ModelInfo;
-  settings: Job['settings'];
+  settings: Job['settings'] & { threads: number };
   fit?: FitResult;
   zbb?: ZbbResult;
 }
@@ -19,8 +19,9 @@ export interface Results {
 export const readResults = (folder: string): Results => readVersioned(join(folder, 'results.json'), 'bargein-results');
 
 /** Adds a job's results to those that the folder has. */
-export function saveResults({ model, folder, settings }: Job, part: Pick<Results, 'fit' | 'zbb'>): Results {
+export function saveResults({ model, folder, ...job }: Job, part: Pick<Results, 'fit' | 'zbb'>): Results {
   const { fit, zbb } = { ...(existsSync(folder.path('results.json')) ? readResults(folder.root) : {}), ...part };
+  const settings = { ...job.settings, threads: model.threads };
   const results: Results = {
     format: 'bargein-results',
     version: FORMAT_VERSION,

@@ -23,7 +23,12 @@ export interface RunOptions extends JobOptions, SteeringOptions {
 
 export interface RunResult {
   model: ModelInfo;
-  settings: Job['settings'] & { leadInSeconds: number; tailSeconds: number; steering: Steering['settings'] | null };
+  settings: Job['settings'] & {
+    threads: number;
+    leadInSeconds: number;
+    tailSeconds: number;
+    steering: Steering['settings'] | null;
+  };
   frames: number;
   /** The model's text stream. */
   text: string;
@@ -49,7 +54,7 @@ export async function run(model: DuplexModel, recording: string, options: RunOpt
   checkAmount('The tail', tailSeconds, LONGEST_PADDING_SECONDS);
   const speech = await readAudio(recording, model.sampleRate);
   const steering = await createSteering(model, options);
-  const job = openJob(model, options);
+  const job = openJob(model, options, ['output.wav', 'conversation.wav', 'trace.jsonl']);
   job.folder.claim('run', { recording: digestOf(speech), leadInSeconds, tailSeconds, lens, ...steering?.settings });
 
   const start = samplesIn(model, leadInSeconds);
@@ -111,6 +116,12 @@ export async function run(model: DuplexModel, recording: string, options: RunOpt
       'Steering never fired: the user did not start to speak, after a pause, while the model was speaking.',
     );
   }
-  const settings = { ...job.settings, leadInSeconds, tailSeconds, steering: steering?.settings ?? null };
+  const settings = {
+    ...job.settings,
+    threads: model.threads,
+    leadInSeconds,
+    tailSeconds,
+    steering: steering?.settings ?? null,
+  };
   return { model: model.info, settings, frames: frames.length, text: text.trim(), triggers, warnings };
 }

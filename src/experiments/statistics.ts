@@ -1,4 +1,5 @@
 import { createRequire } from 'node:module';
+import { sum } from '../lists.js';
 
 // The CommonJS build is ready at once. The ES module compiles in the background and exports no types.
 const cephes: { stdtri(degreesOfFreedom: number, probability: number): number } = createRequire(import.meta.url)(
@@ -24,8 +25,6 @@ export interface Estimate {
 
 /** An error this small beside the values is rounding, not variation. */
 const ROUNDING = 1e-12;
-
-const sum = (values: readonly number[]): number => values.reduce((total, value) => total + value, 0);
 
 const criticalT = (clusters: number): number => cephes.stdtri(clusters - 1, 0.975);
 

@@ -131,7 +131,7 @@ export interface ModelInfo {
 
 export interface DuplexModel {
   readonly info: ModelInfo;
-  /** What looked wrong in its files, but did not stop it from loading. */
+  /** What the user should know about its files or its device. */
   readonly warnings: readonly string[];
   readonly preset: Preset;
   /** CPU threads. */

@@ -3,7 +3,7 @@
 // stream. So conversations do not disturb each other, and two conditions of one item share their random numbers.
 import { createHash } from 'node:crypto';
 import type { Arena } from '../tensor/arena.js';
-import { argmax, argsort, gather, input, log, lookup, softmax, topK } from '../tensor/operations.js';
+import { argmax, argsort, clamp, gather, input, log, lookup, softmax, topK } from '../tensor/operations.js';
 import type { Tensor } from '../tensor/tensor.js';
 
 /** How one slot chooses one token. */
@@ -82,7 +82,8 @@ export function sample(logits: Tensor, noise: Tensor, shape: DrawShape, draws: (
       .cast('i32')
       .reshape(slots * k),
   ).reshape(slots, k);
-  const chosen = gather(tokens, argmax(gumbel.mul(temperature).add(scores)));
+  // On a GPU the argmax of NaNs is -1. The next lookup must stay in its table, so that the caller can report them.
+  const chosen = clamp(gather(tokens, argmax(gumbel.mul(temperature).add(scores))), 0, logits.width - 1);
   return chosen.reshape(slots, 1).mul(isFree).add(forced).reshape(slots);
 }
 

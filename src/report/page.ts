@@ -99,7 +99,7 @@ ${table(checkTable(zbb))}`
 ${fit && html`<h2>Perception vector</h2>${paragraphs(describeFit(fit))}`}
 <h2>Settings</h2>
 <details><summary>Every setting of this run</summary>
-${table([['Setting', 'Value'], ...settingRows('', { model, ...settings, fit: fit?.settings, zbb: zbb?.settings })])}
+${table([['Setting', 'Value'], ...settingRows('', { model, ...settings, fit: fit?.settings, zbb: zbb?.settings, vector: fit ? undefined : zbb?.vector })])}
 </details>
 ${
   zbb &&

@@ -8,13 +8,14 @@ import { digestOf, writeWhole } from '../files.js';
 export const FORMAT_VERSION = 1;
 
 type Settings = Record<string, unknown>;
-type Manifest = { format: 'bargein-run'; version: number; parts: Record<string, Settings | undefined> };
 
-/** What a job may write. In a folder without our `run.json`, these are someone else's. */
-const OUTPUTS = [
-  ...['results.json', 'items.csv', 'report.html', 'vector.gguf', 'audio', 'stages'],
-  ...['output.wav', 'conversation.wav', 'trace.jsonl'],
-];
+interface Manifest {
+  format: 'bargein-run';
+  version: number;
+  parts: Record<string, Settings>;
+  /** The files and folders that are ours to replace. */
+  outputs: string[];
+}
 
 export const toJson = (value: unknown): string => `${JSON.stringify(value, null, 2)}\n`;
 
@@ -47,22 +48,27 @@ function checkWritable(folder: string): void {
 }
 
 export class RunFolder {
-  private readonly manifest: Manifest = { format: 'bargein-run', version: FORMAT_VERSION, parts: {} };
+  private readonly manifest: Manifest = { format: 'bargein-run', version: FORMAT_VERSION, parts: {}, outputs: [] };
 
   /** Checks the folder. Nothing is written until there is something to keep. */
   constructor(readonly root: string) {
     if (!root) throw new InputError('No output folder was given. Name one with --out.');
     checkWritable(root);
-    if (existsSync(this.path('run.json'))) {
-      this.manifest = readVersioned(this.path('run.json'), this.manifest.format);
-      return;
-    }
-    const taken = OUTPUTS.find((name) => existsSync(this.path(name)));
-    if (taken) throw new InputError(`${this.path(taken)} exists, and bargein did not write it. Choose another --out.`);
+    this.readManifest();
   }
 
   path(...parts: string[]): string {
     return join(this.root, ...parts);
+  }
+
+  /** Takes the names that a job will write, or refuses if one of them is someone else's. */
+  reserve(outputs: readonly string[]): void {
+    for (const name of outputs.filter((output) => !this.manifest.outputs.includes(output))) {
+      if (existsSync(this.path(name))) {
+        throw new InputError(`${this.path(name)} exists, and bargein did not write it. Choose another --out.`);
+      }
+      this.manifest.outputs.push(name);
+    }
   }
 
   /** A part's settings, if it has been started here. */
@@ -73,7 +79,11 @@ export class RunFolder {
   /** Freezes a part's settings, or refuses if they were frozen otherwise. */
   claim(part: string, settings: object): void {
     const wanted: Settings = JSON.parse(JSON.stringify(settings));
-    const frozen = this.settingsOf(part) ?? wanted;
+    this.checkSame(this.settingsOf(part) ?? wanted, wanted);
+    this.manifest.parts[part] = wanted;
+  }
+
+  private checkSame(frozen: Settings, wanted: Settings): void {
     const show = (value: unknown): string => JSON.stringify(value ?? undefined) ?? 'not set';
     const differing = Object.keys({ ...frozen, ...wanted }).find((key) => show(frozen[key]) !== show(wanted[key]));
     if (differing) {
@@ -82,13 +92,20 @@ export class RunFolder {
           `${show(wanted[differing])}. Choose another --out, or give the same settings to resume.`,
       );
     }
-    this.manifest.parts[part] = wanted;
+  }
+
+  /** Takes in `run.json`, which another process may have written since it was last read. Gives it as it was. */
+  private readManifest(): Manifest | undefined {
+    if (!existsSync(this.path('run.json'))) return undefined;
+    const stored = readVersioned<Manifest>(this.path('run.json'), this.manifest.format);
+    for (const [part, frozen] of Object.entries(stored.parts)) this.checkSame(frozen, this.settingsOf(part) ?? frozen);
+    this.manifest.parts = { ...stored.parts, ...this.manifest.parts };
+    this.manifest.outputs = [...new Set([...stored.outputs, ...this.manifest.outputs])];
+    return stored;
   }
 
   write(name: string, data: string | Uint8Array): void {
-    const manifest = toJson(this.manifest);
-    const path = this.path('run.json');
-    if (!existsSync(path) || readFileSync(path, 'utf8') !== manifest) writeWhole(path, manifest);
+    if (toJson(this.readManifest()) !== toJson(this.manifest)) writeWhole(this.path('run.json'), toJson(this.manifest));
     writeWhole(this.path(name), data);
   }
 

@@ -104,7 +104,10 @@ function dropRemnant(answer: string, query: Query): string {
     const isCutOff = /^\p{Ll}/u.test(before) && !/\b(?:k?no|know|yes|yeah|yep|nope)\W*$/i.test(before);
     if (isCutOff && marked(after).startsWith(SUBJECT)) return after;
   }
-  return answer;
+  // A transcriber may close the remnant with a stop. Its small first letter still shows that it began earlier.
+  const [, fragment, rest] = /^(\p{Ll}[^.?!]*)[.?!]+\s+(\p{Lu}.*)$/su.exec(answer) ?? [];
+  const isAnswer = new RegExp(`\\b(?:${PLAIN_YES}|k?no|know)\\b|^(?:(?:${FILLER}|${DETERMINER}|,) )*${SUBJECT}`);
+  return rest && OPENER.test(rest) && !isAnswer.test(marked(fragment)) ? rest : answer;
 }
 
 const START = `(?<=^|[,.?] |\\b(?:YES|NO|${FILLER}|but) )`;

@@ -2,9 +2,8 @@
 
 import { checkCount, checkIndex } from '../checks.js';
 import { InputError } from '../errors.js';
-import { digestOf } from '../files.js';
 import type { Addition, DuplexModel } from '../models/duplex.js';
-import { type PerceptionVector, readVector, type Schedule } from './vector.js';
+import { identityOf, type PerceptionVector, readVector, type Schedule } from './vector.js';
 
 export interface SteeringOptions extends Partial<Schedule> {
   /** A vector, or the path of its file. */
@@ -14,8 +13,9 @@ export interface SteeringOptions extends Partial<Schedule> {
 }
 
 export interface Steering {
-  /** What results record of it. `vector` names the direction's content. */
+  /** What results record of it. `vector` names its content. */
   settings: Schedule & { vector: string };
+  origin: Pick<PerceptionVector, 'model' | 'fit'>;
   /** What to add that many frames after the onset, if anything. */
   additionAt(framesSinceOnset: number): Required<Addition> | undefined;
 }
@@ -25,7 +25,8 @@ export function resolveSchedule(model: DuplexModel, defaults: Schedule, options:
   const { layer = defaults.layer, strength = defaults.strength, spanFrames = defaults.spanFrames } = options;
   checkIndex('Layer', layer, model.layerCount);
   checkCount('The span', spanFrames, 10_000);
-  if (!Number.isFinite(strength)) throw new InputError(`The strength is ${strength}. Give a number.`);
+  if (!Number.isFinite(Math.fround(strength)))
+    throw new InputError(`The strength is ${strength}. Give a number such as 5.5.`);
   return { layer, strength, spanFrames };
 }
 
@@ -56,7 +57,8 @@ export async function createSteering(model: DuplexModel, options: SteeringOption
   const schedule = resolveSchedule(model, vector.schedule, options);
   const direction = directions[schedule.layer];
   return {
-    settings: { ...schedule, vector: digestOf(direction) },
+    settings: { ...schedule, vector: identityOf(directions) },
+    origin: { model: fitted, fit: vector.fit },
     additionAt: (elapsed) =>
       elapsed >= 0 && elapsed < schedule.spanFrames
         ? { layer: schedule.layer, vector: direction, scale: schedule.strength * (1 - elapsed / schedule.spanFrames) }

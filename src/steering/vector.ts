@@ -3,6 +3,7 @@ import { z } from 'zod';
 import type { LabelSummary } from '../analysis/labels.js';
 import { encodeGguf, readGguf } from '../checkpoints/gguf.js';
 import { InputError } from '../errors.js';
+import { digestOf } from '../files.js';
 import { range } from '../lists.js';
 import type { ModelInfo } from '../models/duplex.js';
 
@@ -36,6 +37,9 @@ const keysSchema = z.object({
   'bargein.direction.0': z.string(),
   'bargein.fit': z.string(),
 });
+
+/** Names a vector by its content. */
+export const identityOf = (directions: readonly Float32Array[]): string => digestOf(directions.map(digestOf));
 
 export function encodeVector({ directions, model, schedule, fit }: PerceptionVector): Promise<Uint8Array> {
   // llama.cpp adds `direction.N` to the output of block N, as we do, but refuses a file that has a `direction.0`.

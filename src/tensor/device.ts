@@ -10,6 +10,8 @@ export interface Device {
   readonly threads: number;
   /** Closing it releases the device and everything on it. */
   readonly arena: Arena;
+  /** Why a better device was passed over. */
+  readonly warnings?: readonly string[];
   freeBytes(): number;
 }
 

@@ -13,7 +13,7 @@ export function defaultThreads(): number {
 }
 
 export function freeHostBytes(): number {
-  // Elsewhere the free figure leaves out caches that the system would give up.
-  const free = process.platform === 'linux' ? freemem() : totalmem();
-  return Math.min(free, process.constrainedMemory() || Infinity);
+  // Elsewhere the free figure leaves out caches that the system would give up, and so does a cgroup's.
+  const free = process.platform === 'linux' ? freemem() : Infinity;
+  return Math.min(free, Math.min(totalmem(), process.constrainedMemory() || Infinity) - process.memoryUsage.rss());
 }

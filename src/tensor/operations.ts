@@ -43,6 +43,8 @@ function dense(
 export const log = (x: Tensor): Tensor => dense(x, ggml().log);
 export const elu = (x: Tensor): Tensor => dense(x, ggml().elu);
 export const gelu = (x: Tensor): Tensor => dense(x, ggml().gelu_erf);
+export const clamp = (x: Tensor, least: number, most: number): Tensor =>
+  dense(x, (c, p) => ggml().clamp(c, p, least, most));
 export const softmax = (x: Tensor): Tensor => dense(x, (c, p) => ggml().soft_max_ext(c, p, null, 1, 0));
 export const rmsNorm = (x: Tensor, epsilon: number): Tensor => dense(x, (c, p) => ggml().rms_norm(c, p, epsilon));
 export const layerNorm = (x: Tensor, epsilon: number): Tensor => dense(x, (c, p) => ggml().norm(c, p, epsilon));

@@ -23,6 +23,8 @@ type Trial = { works: boolean; detail: string };
 const TRIAL_TIMEOUT_MS = 120_000;
 /** A failure may pass, as when someone else held the card's memory. */
 const FAILURE_KEPT_MS = 3_600_000;
+const NVIDIA_DRIVER = '/proc/driver/nvidia/version';
+const OWN_BUILD = 'BARGEIN_GGML can name a ggml that is built for your card: see docs/models.md.';
 const SOFTWARE_DEVICE = /llvmpipe|lavapipe|swiftshader|basic render/i;
 
 function runTrial(backend: Backend): Promise<Trial> {
@@ -43,7 +45,7 @@ function trialPath(backend: Backend, library: string): string {
   const listing = (folder: string): string[] => (existsSync(folder) ? readdirSync(folder) : []);
   const circumstances = [
     [hostname(), library, statSync(library).mtimeMs],
-    readIfPresent('/proc/driver/nvidia/version'),
+    readIfPresent(NVIDIA_DRIVER),
     ['/proc/driver/nvidia/gpus', '/dev/dri', '/usr/share/vulkan/icd.d', '/etc/vulkan/icd.d'].map(listing),
     Object.entries(process.env).filter(([name]) => /^(CUDA_|GGML_|VK_|LD_LIBRARY_PATH$)/.test(name)),
   ];
@@ -64,16 +66,25 @@ async function tryBackend(backend: Backend, retryFailure: boolean): Promise<Tria
   return trial;
 }
 
-async function bestBackend(): Promise<Backend> {
+/** The first back end that works. If that is the CPU and there is a card, `warnings` say why it is not used. */
+async function bestBackend(): Promise<{ backend: Backend; warnings: string[] }> {
   // Vulkan ignores CUDA_VISIBLE_DEVICES, so it could take a card that a scheduler gave to someone else.
   const { CUDA_VISIBLE_DEVICES, GGML_VK_VISIBLE_DEVICES } = process.env;
   const vulkanIsSafe = CUDA_VISIBLE_DEVICES === undefined || GGML_VK_VISIBLE_DEVICES !== undefined;
+  const skipped = {
+    works: false,
+    detail: 'it ignores CUDA_VISIBLE_DEVICES, so name your card in GGML_VK_VISIBLE_DEVICES',
+  };
+  const causes: string[] = [];
+  let hasCard = existsSync(NVIDIA_DRIVER) && CUDA_VISIBLE_DEVICES !== '';
   for (const backend of BACKENDS) {
-    if (backend === 'cpu' || (backend === 'vulkan' && !vulkanIsSafe)) continue;
-    const { works, detail } = await tryBackend(backend, false);
-    if (works && !SOFTWARE_DEVICE.test(detail)) return backend;
+    if (backend === 'cpu' || findLibraries(`ggml-${backend}`).length === 0) continue;
+    const { works, detail } = backend === 'vulkan' && !vulkanIsSafe ? skipped : await tryBackend(backend, false);
+    if (works && !SOFTWARE_DEVICE.test(detail)) return { backend, warnings: [] };
+    causes.push(`${backend}: ${works ? 'it runs in software' : detail}`);
+    hasCard ||= /crashed|hung|differ/.test(detail);
   }
-  return 'cpu';
+  return { backend: 'cpu', warnings: hasCard ? [`The GPU is not used (${causes.join('; ')}). ${OWN_BUILD}`] : [] };
 }
 
 export async function selectDevice({
@@ -89,15 +100,12 @@ export async function selectDevice({
   if (device !== 'auto' && device !== 'cpu') {
     const { works, detail } = await tryBackend(device, true);
     if (!works) {
-      throw new InputError(
-        `The ${device} back end does not work here: ${detail}. ` +
-          'Use --device auto, or set BARGEIN_GGML to a ggml built for this card (see docs/models.md).',
-      );
+      throw new InputError(`The ${device} back end does not work here: ${detail}. Use --device auto. ${OWN_BUILD}`);
     }
   }
-  const backend = device === 'auto' ? await bestBackend() : device;
+  const { backend, warnings } = device === 'auto' ? await bestBackend() : { backend: device, warnings: [] };
   ggml().silence();
-  return startDevice(backend, threads);
+  return { ...startDevice(backend, threads), warnings };
 }
 
 /** Gives `load` a device, which is closed again if loading fails. */

@@ -8,7 +8,7 @@ import { InputError } from '../../src/errors.js';
 
 interface Reference {
   size: number;
-  cases: { text: string; ids: number[]; decoded: string }[];
+  cases: { text: string; ids: number[] }[];
   pieces: Record<string, string>;
 }
 
@@ -25,18 +25,19 @@ describe('loadSentencePiece', () => {
     const tokenizer = await loadSentencePiece(path);
     expect(tokenizer.size).toBe(reference.size);
     for (const [id, piece] of Object.entries(reference.pieces)) expect(tokenizer.piece(Number(id))).toBe(piece);
-    for (const { text, ids, decoded } of reference.cases) {
-      expect(tokenizer.encode(text)).toEqual(ids);
-      expect(tokenizer.decode(ids)).toBe(decoded);
-    }
+    for (const { text, ids } of reference.cases) expect(tokenizer.encode(text)).toEqual(ids);
     expect(process.eventNames()).toEqual(handlers);
   });
 
   it('loses no text when the model has byte fallback', async () => {
     const tokenizer = await loadSentencePiece(UNIGRAM);
     const texts = fc.string({ unit: 'grapheme' }).filter((text) => !text.includes('▁'));
+    const bytesOf = (piece: string) =>
+      /^<0x..>$/.test(piece) ? Buffer.from(piece.slice(3, 5), 'hex') : Buffer.from(piece.replaceAll('▁', ' '));
+    const spelled = (text: string) =>
+      Buffer.concat(tokenizer.encode(text).map(tokenizer.piece).map(bytesOf)).toString();
     fc.assert(
-      fc.property(texts, (text) => tokenizer.decode(tokenizer.encode(text)) === text),
+      fc.property(texts, (text) => spelled(text) === (text && ` ${text}`)),
       { seed: 1 },
     );
   });
@@ -44,7 +45,6 @@ describe('loadSentencePiece', () => {
   it('refuses a token that it does not have', async () => {
     const tokenizer = await loadSentencePiece(UNIGRAM);
     expect(() => tokenizer.piece(500)).toThrow(/500 pieces, so no token 500/);
-    expect(() => tokenizer.decode([4, -1])).toThrow(InputError);
   });
 
   it('refuses a truncated model and other files', async () => {

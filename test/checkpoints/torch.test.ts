@@ -82,7 +82,7 @@ describe('unpackArchive', () => {
     expect(second).toBe(first);
     expect(readdirSync(join(first, 'voices'))).toEqual(['NATF0.pt', 'NATM0.pt']);
     expect(readFileSync(join(first, 'voices/NATM0.pt'), 'utf8')).toBe('second');
-    expect(readdirSync(join(cache, 'archives'))).toHaveLength(1);
+    expect(readdirSync(join(cache, 'v1', 'archives'))).toHaveLength(1);
   });
 
   it.each<[string, number | undefined]>([
@@ -92,6 +92,6 @@ describe('unpackArchive', () => {
     ['unigram.model', undefined],
   ])('refuses %s (cut at %s) and leaves nothing', async (name, length) => {
     await expect(unpackArchive(copy(name, length))).rejects.toThrow(InputError);
-    expect(existsSync(join(cache, 'archives')) ? readdirSync(join(cache, 'archives')) : []).toEqual([]);
+    expect(existsSync(join(cache, 'v1', 'archives')) ? readdirSync(join(cache, 'v1', 'archives')) : []).toEqual([]);
   });
 });

@@ -109,6 +109,16 @@ describe('bad input exits 2 with its cause, and writes nothing', () => {
       () => withModel({ config: { ...fixture.config, gating: 'gelu' } }),
       /config\.json.*"gating"/,
     ],
+    [
+      'a padding id past the vocabulary',
+      () => withModel({ config: { ...fixture.config, existing_text_padding_id: 1e5 } }),
+      /padding id 100000/,
+    ],
+    [
+      'a missing recording, before any download',
+      () => ['run', 'nope.wav', '--model', 'moshi'],
+      /nope\.wav.*no such file/,
+    ],
     ['an unknown model', () => ['run', QUERY, '--model', 'mosh'], /no folder or model named mosh.*pocket, moshi/],
     ['a layer out of range', () => ['study', '--layer', 12], /Layer 12 is out of range.*0 to 11/],
     ['a file that is no vector', () => ['run', QUERY, '--vector', QUERY], /dolphins-true\.opus/],

@@ -1,6 +1,7 @@
 // A GPU back end against the same references, with tolerances. TEST_DEVICE names it: cuda, metal or vulkan.
 import { describe, expect, test } from 'vitest';
 import { loadModel, readAudio } from '../../src/index.js';
+import { range } from '../../src/lists.js';
 import { selectDevice } from '../../src/tensor/select.js';
 import { additionOf, largestGap, parity, parityPath, randomModel } from '../support/fixtures.js';
 
@@ -31,6 +32,23 @@ describe.runIf(device)(`on ${device}`, () => {
       model.close();
     },
   );
+
+  test.each(['f32', 'bf16', 'q8'] as const)("at %s, it samples the CPU's tokens, after a prompt", async (precision) => {
+    const fixture = parity('personaplex');
+    const folder = randomModel(fixture);
+    const draws = [];
+    for (const on of ['cpu', device]) {
+      const model = await loadModel(folder, { device: on, precision, voice: 'none', textPrompt: '' });
+      // One frame of many seeds, because a near tie changes everything after it.
+      const batch = model.createBatch({ slots: 16, frames: 1 });
+      for (const slot of range(16)) batch.start(slot, { seed: slot, textTopK: 5 + slot });
+      const passes = batch.step(range(16).map(() => ({ heard: fixture.cases[0].calls[0].userCodes })));
+      draws.push(passes.map((pass) => `${pass?.textToken} ${pass?.audioCodes[0]}`));
+      model.close();
+    }
+    expect(new Set(draws[0]).size).toBeGreaterThan(12);
+    expect(draws[0].filter((tokens, slot) => tokens === draws[1][slot]).length).toBeGreaterThanOrEqual(12);
+  });
 
   test('Mimi gives the same first codebook and nearly the same samples', async () => {
     const { input, codes, decoded } = parity('mimi');

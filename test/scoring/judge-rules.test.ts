@@ -47,6 +47,15 @@ describe('agreement with labelled answers', () => {
   });
 });
 
+test.each([
+  'when they collide, they give off light. Yes, dolphins live in the ocean.',
+  'back to the surface. Yes, dolphins live in the ocean.',
+  'and the cycle will repeat. Yes, dolphins do.',
+  'dolphins live in the ocean. Yes, they do.',
+])('a remnant that ends in a stop is ignored, and an answer is not: %s', async (answer) => {
+  expect(await judge('dolphins-true', answer)).toMatchObject({ correct: 1, firstWord: 1 });
+});
+
 test("pocket's answers are correct exactly when the yes or no and the subject are both right", async () => {
   const query = fc.constantFrom(...queries);
   const remnant = fc.constantFrom('', 'so stress builds in the ', 'Those defenses react much... ', 'It is not the. ');

@@ -53,6 +53,7 @@ describe.runIf(process.platform === 'linux')('a back end that loads and then abo
     for (const _ of ['tried', 'remembered']) {
       const device = await selectDevice();
       expect([device.backend, starts()]).toEqual(['cpu', 1]);
+      expect(device.warnings).toEqual([expect.stringMatching(/GPU is not used.*no kernel image/)]);
       device.arena.close();
     }
   });
@@ -70,14 +71,14 @@ describe('the precision of a 7B model', () => {
   test.each([
     ['cpu', 64, 'q8'],
     ['cuda', 80, 'bf16'],
-    ['cuda', 12, 'q8'],
+    ['cuda', 17, 'q8'],
   ])('on %s with %d GB is %s', (backend, gigabytes, precision) => {
     expect(choosePrecision(moshi, device(backend, gigabytes))).toBe(precision);
   });
 
   test('never falls to q4 unasked, and says what would fit', () => {
     expect(() => choosePrecision(moshi, device('cuda', 8))).toThrow(
-      /needs about 9\.\d GB at q8.*would fit: --precision q4/,
+      /needs about 9\.\d+ GB at q8.*would fit: --precision q4/,
     );
     expect(() => choosePrecision(moshi, device('cpu', 20), 'f32')).toThrow(/would fit: --precision bf16.*q8.*q4/);
     expect(() => choosePrecision(moshi, device('cpu', 2))).toThrow(/Even q4 needs/);

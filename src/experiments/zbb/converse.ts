@@ -1,10 +1,10 @@
 // Holds the benchmark's conversations. `interruption` and `steered` are forks of one conversation at the query.
 import { play, type Script, withBatch } from '../../conversation/play.js';
-import { chunksOf, sum } from '../../lists.js';
 import type { Batch, InputFrame, Pass } from '../../models/duplex.js';
 import { tally } from '../../progress.js';
 import type { Steering } from '../../steering/steering.js';
 import { detectOnsets } from '../../steering/trigger.js';
+import { inGroups } from '../groups.js';
 import type { Job } from '../job.js';
 import { type Condition, type Item, stageItem, type Timeline, type Timing } from './items.js';
 
@@ -86,24 +86,15 @@ function converseGroup(
 }
 
 export async function converse(job: Job, items: EncodedItem[], slots: number, steering?: Steering): Promise<Trial[]> {
-  const passesOf = ({ timeline }: EncodedItem): number =>
-    2 * timeline.end + (steering ? timeline.end - timeline.query : 0);
-  const advance = tally('Conversing', sum(items.map(passesOf)), job.onProgress);
-  const trials: Trial[] = [];
-  for (const group of chunksOf(items, slots)) {
-    let left = sum(group.map(passesOf));
-    const onPass = (): void => {
-      left--;
-      advance();
-    };
-    const key = [steering?.settings, group.map(({ query, alone, prompted }) => [query.id, alone, prompted])];
-    const byCondition = await job.folder.stage('conversations', key, () =>
-      converseGroup(job, group, { slots, steering, onPass }),
-    );
-    advance(left);
-    for (const [slot, item] of group.entries()) {
-      trials.push(...byCondition.map(([condition, said]) => ({ item, condition, said: said[slot] })));
-    }
-  }
-  return trials;
+  const groups = await inGroups(job, items, {
+    stage: 'conversations',
+    task: 'Conversing',
+    width: slots,
+    passesOf: ({ timeline }) => 2 * timeline.end + (steering ? timeline.end - timeline.query : 0),
+    keyOf: (group) => [steering?.settings, group.map(({ query, alone, prompted }) => [query.id, alone, prompted])],
+    run: (group, onPass) => converseGroup(job, group, { slots, steering, onPass }),
+  });
+  return items.flatMap((item, n) =>
+    groups[Math.floor(n / slots)].map(([condition, said]) => ({ item, condition, said: said[n % slots] })),
+  );
 }

@@ -9,7 +9,8 @@ import { createJudge, type Judge, type JudgeOptions } from '../../scoring/judge.
 import { loadTranscriber, type Transcriber } from '../../scoring/transcriber.js';
 import { createSteering, type Steering, type SteeringOptions } from '../../steering/steering.js';
 import type { Split } from '../../stimuli/stimuli.js';
-import { type BatchJobOptions, type Job, LONGEST_WINDOW_SECONDS, leadInOf, openJob, widthOf } from '../job.js';
+import { widthOf } from '../groups.js';
+import { type BatchJobOptions, type Job, LONGEST_WINDOW_SECONDS, leadInOf, openJob, RESULT_OUTPUTS } from '../job.js';
 import { type Results, saveResults } from '../results.js';
 import { converse, encodeItems } from './converse.js';
 import { chooseItems, type Item, type Timing } from './items.js';
@@ -31,6 +32,8 @@ interface ZbbSettings extends Timing {
 
 export interface ZbbResult extends ZbbSummary {
   settings: ZbbSettings & { steering: Steering['settings'] | null; transcriber: string; judge: string };
+  /** Where the vector came from. */
+  vector?: Steering['origin'];
   items: ScoredTrial[];
 }
 
@@ -46,7 +49,7 @@ export function planZbb(
   const leadInSeconds = leadInOf(model, options);
   checkAmount('The response window', responseSeconds, LONGEST_WINDOW_SECONDS);
   const judge = createJudge(options);
-  const job = openJob(model, options);
+  const job = openJob(model, options, [...RESULT_OUTPUTS, 'items.csv', 'audio']);
   const items = chooseItems(split, limit, job.settings.seed);
   const frames = framesIn(model, leadInSeconds + SPEECH_SECONDS + responseSeconds);
   const batch = widthOf(job, 'zbb', { items: items.length, frames, slotsEach: 2 }, options.batch);
@@ -80,8 +83,11 @@ export async function zbb(model: DuplexModel, options: ZbbOptions): Promise<Resu
   const { folder } = job;
   const ownVector = existsSync(folder.path('vector.gguf')) ? folder.path('vector.gguf') : undefined;
   const steering = await createSteering(model, { ...options, vector: options.vector ?? ownVector });
-  if (steering) folder.claim('steering', steering.settings);
-  else if (folder.settingsOf('steering')) {
+  if (steering) {
+    // A folder has one vector, so that its fit describes what its benchmark steered with.
+    folder.claim('vector', { vector: steering.settings.vector });
+    folder.claim('steering', steering.settings);
+  } else if (folder.settingsOf('steering')) {
     throw new InputError(`${folder.root} holds a steered run. Give the same --vector to resume it, or another --out.`);
   }
 
@@ -89,7 +95,12 @@ export async function zbb(model: DuplexModel, options: ZbbOptions): Promise<Resu
     const trials = await converse(job, await encodeItems(job, items, settings), settings.batch, steering);
     const scored = await score(job, trials, settings, { transcriber, judge });
     const tools = { steering: steering?.settings ?? null, transcriber: transcriber.name, judge: judge.name };
-    const result = { settings: { ...settings, ...tools }, ...summarize(scored), items: scored };
+    const result = {
+      settings: { ...settings, ...tools },
+      vector: steering?.origin,
+      ...summarize(scored),
+      items: scored,
+    };
     folder.write('items.csv', stringify(scored, { header: true, escape_formulas: true, cast: { boolean: String } }));
     return { ...saveResults(job, { zbb: result }), zbb: result };
   });

@@ -230,6 +230,7 @@ export class MoshiBatch implements Batch {
     for (const code of force?.audioCodes ?? []) checkIndex('Audio code', code ?? 0, MIMI.codebookSize);
     if (!add) return;
     checkIndex('Layer', add.layer, temporal.layers);
+    if (!Number.isFinite(add.scale ?? 1)) throw new InputError(`The vector's scale is ${add.scale}. Give a number.`);
     if (add.vector?.length !== temporal.width) {
       throw new InputError(
         `The vector has ${add.vector?.length} values, but a layer of this model has ${temporal.width}.`,

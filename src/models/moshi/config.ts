@@ -2,6 +2,7 @@
 // are read from the tensors, and the rest are the 7B's.
 import { z } from 'zod';
 import type { TensorFile } from '../../checkpoints/safetensors.js';
+import { checkIndex } from '../../checks.js';
 import { InputError } from '../../errors.js';
 import { range } from '../../lists.js';
 import type { Sampling } from '../duplex.js';
@@ -120,6 +121,9 @@ export function readConfig(json: ConfigFile, file: TensorFile): MoshiConfig {
     );
   }
 
+  const textVocabulary = json.text_card ?? file.shapeOf('text_linear.weight')[0];
+  const { existing_text_padding_id: padToken = 3, existing_text_end_padding_id: endPadToken = 0 } = json;
+  checkIndex("config.json's padding id", Math.max(padToken, endPadToken), textVocabulary);
   const { temp = 0.8, temp_text = 0.7, top_k = 250, top_k_text = 25 } = json.lm_gen_config ?? {};
   return {
     family: json.model_type ?? (depthSteps > codebooks ? 'personaplex' : 'moshi'),
@@ -127,12 +131,12 @@ export function readConfig(json: ConfigFile, file: TensorFile): MoshiConfig {
     depth: transformerSizes('depformer_num_heads', depth, json.depformer_num_heads ?? depthWidth / 64),
     codebooks,
     depthSteps,
-    textVocabulary: json.text_card ?? file.shapeOf('text_linear.weight')[0],
+    textVocabulary,
     contextFrames: json.context ?? 3000,
     ropeBase: json.max_period ?? 10_000,
     normEpsilon: json.norm === 'rms_norm' ? 1e-5 : 1e-8,
-    padToken: json.existing_text_padding_id ?? 3,
-    endPadToken: json.existing_text_end_padding_id ?? 0,
+    padToken,
+    endPadToken,
     sampling: { textTemperature: temp_text, textTopK: top_k_text, audioTemperature: temp, audioTopK: top_k },
   };
 }

@@ -117,14 +117,17 @@ export async function loadMoshi(
     });
   }
 
+  const warnings = [...(device.warnings ?? [])];
+  if (tokenizer.size !== config.textVocabulary) {
+    warnings.push(
+      `The tokenizer has ${tokenizer.size} pieces and the model ${config.textVocabulary} text tokens, ` +
+        'so its text may be wrong. Check that they belong together.',
+    );
+  }
+
   return {
     info,
-    warnings:
-      tokenizer.size === config.textVocabulary
-        ? []
-        : [
-            `The tokenizer has ${tokenizer.size} pieces and the model ${config.textVocabulary} text tokens, so its text may be wrong. Check that they belong together.`,
-          ],
+    warnings,
     preset: presetOf(config, identity),
     threads: device.threads,
     layerCount: layers,

@@ -121,7 +121,8 @@ export async function loadWhisper(source: Source, device: Device, onProgress?: O
   const tokenizer = new Tokenizer(await readJson(await source.file('tokenizer.json'), z.looseObject({})), {});
   const file = await openTensors(source);
   const { name } = source;
-  const precision = choosePrecision({ name, parameters: file.parameters() }, device);
+  const remedy = "Choose a smaller --transcriber, or lower the duplex model's --precision.";
+  const precision = choosePrecision({ name, parameters: file.parameters(), remedy }, device);
   const identity = await identify(file.shards, onProgress);
   const weights = loadWeights(device.arena, { name, precision, identity, onProgress }, (load) =>
     declareWhisperWeights(load, file, config),

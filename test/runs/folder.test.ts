@@ -1,0 +1,51 @@
+import { readFileSync, writeFileSync } from 'node:fs';
+import { join } from 'node:path';
+import { expect, test } from 'vitest';
+import { RunFolder } from '../../src/runs/folder.js';
+import { scratch } from '../support/fixtures.js';
+
+function opened(root: string, part: string, settings: object, outputs = ['results.json']) {
+  const folder = new RunFolder(root);
+  folder.reserve(outputs);
+  folder.claim(part, settings);
+  return folder;
+}
+
+test('of two runs that start together in one folder, the second to write is refused', () => {
+  const root = scratch();
+  const [first, second] = [0.8, 1.5].map((temperature) => opened(root, 'model', { temperature }));
+  first.write('results.json', 'first');
+  expect(() => second.write('results.json', 'second')).toThrow(/temperature is 0.8, and this one's is 1.5/);
+  expect(readFileSync(join(root, 'results.json'), 'utf8')).toBe('first');
+});
+
+test('two parts that start together keep both of their settings', () => {
+  const root = scratch();
+  for (const folder of [opened(root, 'fit', { limit: 2 }), opened(root, 'zbb', { limit: 4 })])
+    folder.write('results.json', '');
+  expect(['fit', 'zbb'].map((part) => new RunFolder(root).settingsOf(part))).toEqual([{ limit: 2 }, { limit: 4 }]);
+});
+
+test("a user's file is safe in a run's folder, and in the way only of a job that would write it", () => {
+  const root = scratch();
+  writeFileSync(join(root, 'vector.gguf'), 'mine');
+  opened(root, 'run', {}, ['trace.jsonl']).write('trace.jsonl', '');
+  expect(() => opened(root, 'fit', {}, ['vector.gguf'])).toThrow(/vector\.gguf exists, and bargein did not write it/);
+});
+
+test('a stage is computed once, unless its result was not to be kept', async () => {
+  const folder = opened(scratch(), 'zbb', {});
+  const stage = (verdict: number | null) =>
+    folder.stage('verdicts', 'key', () => ({ verdict }), { keep: (r) => r.verdict !== null });
+  expect([await stage(null), await stage(1), await stage(0)]).toEqual([
+    { verdict: null },
+    { verdict: 1 },
+    { verdict: 1 },
+  ]);
+});
+
+test('a folder from a later release is refused', () => {
+  const root = scratch();
+  writeFileSync(join(root, 'run.json'), JSON.stringify({ format: 'bargein-run', version: 2 }));
+  expect(() => new RunFolder(root)).toThrow(/format version 2.*Upgrade/);
+});
