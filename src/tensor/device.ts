@@ -10,10 +10,16 @@ export interface Device {
   readonly threads: number;
   /** Closing it releases the device and everything on it. */
   readonly arena: Arena;
-  /** Why a better device was passed over. */
+  /** On the CPU, for the little that needs true f32, which a GPU's products do not give. It closes with `arena`. */
+  readonly host: Arena;
+  /** Why a better device was passed over, or why not to trust this one. */
   readonly warnings?: readonly string[];
   freeBytes(): number;
 }
+
+/** Whether a device of that description is a GPU emulated on the CPU. */
+export const isSoftware = (description: string): boolean =>
+  /llvmpipe|lavapipe|swiftshader|basic render/i.test(description);
 
 // Metal asserts at exit if a buffer is still alive.
 const open = new Set<Arena>();
@@ -31,7 +37,10 @@ export function startDevice(backend: Backend, threads: number): Device {
   if (!handle) throw new Error(`the ${backend} device did not start`);
   const freeThreads = backend === 'cpu' ? attachThreads(registry, handle, threads) : undefined;
 
+  const host = backend === 'cpu' ? undefined : startDevice('cpu', 1).arena;
+
   const arena = new Arena(handle, () => {
+    host?.close();
     ggml().backend_free(handle);
     freeThreads?.();
     open.delete(arena);
@@ -45,6 +54,7 @@ export function startDevice(backend: Backend, threads: number): Device {
     description: ggml().backend_dev_description(device).trim(),
     threads,
     arena,
+    host: host ?? arena,
     freeBytes: () => {
       if (backend === 'cpu') return freeHostBytes();
       const [free, total] = [new BigUint64Array(1), new BigUint64Array(1)];

@@ -6,7 +6,7 @@ import { hostname } from 'node:os';
 import { InputError } from '../errors.js';
 import { cachePath, digestOf, readIfPresent, remember } from '../files.js';
 import { BACKENDS, type Backend, findLibraries } from './builds.js';
-import { type Device, startDevice } from './device.js';
+import { type Device, isSoftware, startDevice } from './device.js';
 import { ggml } from './ggml.js';
 import { defaultThreads } from './machine.js';
 
@@ -25,7 +25,6 @@ const TRIAL_TIMEOUT_MS = 120_000;
 const FAILURE_KEPT_MS = 3_600_000;
 const NVIDIA_DRIVER = '/proc/driver/nvidia/version';
 const OWN_BUILD = 'BARGEIN_GGML can name a ggml that is built for your card: see docs/models.md.';
-const SOFTWARE_DEVICE = /llvmpipe|lavapipe|swiftshader|basic render/i;
 
 function runTrial(backend: Backend): Promise<Trial> {
   const program = createRequire(import.meta.url).resolve('#trial');
@@ -80,7 +79,7 @@ async function bestBackend(): Promise<{ backend: Backend; warnings: string[] }> 
   for (const backend of BACKENDS) {
     if (backend === 'cpu' || findLibraries(`ggml-${backend}`).length === 0) continue;
     const { works, detail } = backend === 'vulkan' && !vulkanIsSafe ? skipped : await tryBackend(backend, false);
-    if (works && !SOFTWARE_DEVICE.test(detail)) return { backend, warnings: [] };
+    if (works && !isSoftware(detail)) return { backend, warnings: [] };
     causes.push(`${backend}: ${works ? 'it runs in software' : detail}`);
     hasCard ||= /crashed|hung|differ/.test(detail);
   }
@@ -105,7 +104,11 @@ export async function selectDevice({
   }
   const { backend, warnings } = device === 'auto' ? await bestBackend() : { backend: device, warnings: [] };
   ggml().silence();
-  return { ...startDevice(backend, threads), warnings };
+  const started = startDevice(backend, threads);
+  if (backend !== 'cpu' && isSoftware(started.description)) {
+    warnings.push(`${started.description} runs in software and gets large products wrong. Use it only for tests.`);
+  }
+  return { ...started, warnings };
 }
 
 /** Gives `load` a device, which is closed again if loading fails. */

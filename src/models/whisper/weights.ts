@@ -5,7 +5,6 @@ import type { WeightLoader } from '../../checkpoints/weights.js';
 import { range } from '../../lists.js';
 import type { Block, Branch, Linear, Norm } from '../../nn/block.js';
 import { type Convolution, loadConvolution } from '../../nn/convolution.js';
-import { declareMel, type Mel } from '../../nn/mel.js';
 import type { Tensor } from '../../tensor/tensor.js';
 
 export const SAMPLE_RATE = 16_000;
@@ -49,7 +48,6 @@ interface Stack {
 }
 
 export interface WhisperWeights {
-  mel: Mel;
   convolutions: [Convolution, Convolution];
   encoder: Stack;
   decoder: Stack;
@@ -115,7 +113,6 @@ export function declareWhisperWeights(load: WeightLoader, file: TensorFile, conf
     });
 
   return {
-    mel: declareMel(load, { sampleRate: SAMPLE_RATE, windowSamples: 400, hopSamples: 160, bands }),
     convolutions: [convolution('encoder.conv1', bands, 1), convolution('encoder.conv2', width, 2)],
     encoder: stack('encoder', ENCODER_POSITIONS),
     decoder: stack('decoder', DECODER_POSITIONS),

@@ -8,10 +8,9 @@ import { loadWeights } from '../../checkpoints/weights.js';
 import { InputError } from '../../errors.js';
 import { chunksOf, range } from '../../lists.js';
 import { AttentionCache } from '../../nn/cache.js';
-import { melPower } from '../../nn/mel.js';
+import { createSpectrogram } from '../../nn/mel.js';
 import { logProbabilities } from '../../nn/sampling.js';
 import type { OnProgress } from '../../progress.js';
-import type { Arena } from '../../tensor/arena.js';
 import type { Device } from '../../tensor/device.js';
 import { argmax, input, lookup } from '../../tensor/operations.js';
 import { features, listen, predict } from './network.js';
@@ -44,7 +43,7 @@ export interface Whisper {
 }
 
 function createDecoder(
-  arena: Arena,
+  { arena, host }: Device,
   weights: WhisperWeights,
   config: WhisperConfig,
 ): (windows: Float32Array[]) => Decoded[] {
@@ -63,11 +62,14 @@ function createDecoder(
     ),
   );
 
-  const { bands } = weights.mel;
-  const frames = 2 * ENCODER_POSITIONS;
-  const spectrogram = arena.compile((samples: () => Float32Array) => ({
-    power: melPower(weights.mel, frames, samples),
-  }));
+  const [frames, bands] = [2 * ENCODER_POSITIONS, config.num_mel_bins];
+  const melPower = createSpectrogram(host, {
+    sampleRate: SAMPLE_RATE,
+    windowSamples: 400,
+    hopSamples: 160,
+    bands,
+    frames,
+  });
   const encoder = arena.compile((values: () => Float32Array) => {
     const parts = listen(weights, input('f32', [frames + 1, bands], values)).flat();
     for (const [n, part] of latest.flat().entries()) part.assign(parts[n]);
@@ -89,7 +91,7 @@ function createDecoder(
 
   return (windows) => {
     for (const [slot, samples] of windows.entries()) {
-      encoder(features(spectrogram(samples).power, bands));
+      encoder(features(melPower(samples), bands));
       arena.run(() => {
         for (const [n, part] of heard.flat().entries()) part.at(slot).assign(latest.flat()[n]);
         return {};
@@ -127,7 +129,7 @@ export async function loadWhisper(source: Source, device: Device, onProgress?: O
   const weights = loadWeights(device.arena, { name, precision, identity, onProgress }, (load) =>
     declareWhisperWeights(load, file, config),
   );
-  const decode = createDecoder(device.arena, weights, config);
+  const decode = createDecoder(device, weights, config);
   const textOf = (tokens: number[]): string => {
     const words = tokens.filter((token) => token < config.eos_token_id);
     return words.length > 0 ? tokenizer.decode(words).trim() : '';
