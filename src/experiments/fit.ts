@@ -44,6 +44,8 @@ export interface FitResult {
 
 /** The model's time to answer each query (appendix A.1). */
 const SILENCE_SECONDS = 10;
+/** No query takes longer. */
+const SPEECH_SECONDS = 20;
 
 interface Turn {
   id: string;
@@ -129,7 +131,7 @@ export async function fit(model: DuplexModel, options: FitOptions): Promise<Resu
   const batch = widthOf(
     job,
     'fit',
-    { items: stimuli.length, frames: framesIn(model, leadInSeconds + 30), slotsEach: 1 },
+    { items: stimuli.length, frames: framesIn(model, leadInSeconds + SPEECH_SECONDS + SILENCE_SECONDS), slotsEach: 1 },
     options.batch,
   );
   const settings = { ...chosen, batch };

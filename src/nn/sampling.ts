@@ -52,7 +52,7 @@ export function drawShape(draws: readonly Pick<Draw, 'temperature' | 'topK'>[]):
   return { topK: Math.max(1, ...sampled), uneven: new Set(sampled).size > 1 };
 }
 
-/** Chooses a token from each row of logits [slots, vocabulary]. Gives f32 [slots], as ggml has no integer arithmetic. */
+/** Chooses a token from each row of logits [slots, vocabulary]. Gives f32 [slots]: ggml has no integer sums. */
 export function sample(logits: Tensor, noise: Tensor, shape: DrawShape, draws: () => readonly Draw[]): Tensor {
   const [slots] = logits.shape;
   const k = Math.min(shape.topK, logits.width);

@@ -26,8 +26,11 @@ const LEAD_SECONDS = 0.5;
 /** It also tends to stop at a long pause, such as the one between an old answer and a new one. */
 const LONGEST_PAUSE_SECONDS = 0.4;
 
-/** A clip's speech with its pauses shortened, in windows that Whisper can take. Silence, which it would read as "you", gives none. */
-export function speechWindows(samples: Float32Array): Float32Array[] {
+/**
+ * A clip's speech with its pauses shortened, in windows that Whisper can take.
+ * Silence, which it would read as "you", gives none.
+ */
+function speechWindows(samples: Float32Array): Float32Array[] {
   if (!loudFrames(samples, 0.08 * SAMPLE_RATE).includes(true)) return [];
   const [lead, margin] = [LEAD_SECONDS * SAMPLE_RATE, (LONGEST_PAUSE_SECONDS * SAMPLE_RATE) / 2];
   const room = WINDOW_SECONDS * SAMPLE_RATE - 2 * lead;
