@@ -6,7 +6,7 @@ export const LOUD_RMS = 0.01;
 const AUDIBLE_RMS = 0.003;
 const WINDOW_SECONDS = 0.01;
 
-export function rms(samples: Float32Array): number {
+function rms(samples: Float32Array): number {
   let energy = 0;
   for (let n = 0; n < samples.length; n++) energy += samples[n] * samples[n];
   return Math.sqrt(energy / Math.max(1, samples.length));

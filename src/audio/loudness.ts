@@ -1,5 +1,6 @@
 // ITU-R BS.1770 as pyloudnorm computes it. Its two filters are cookbook biquads that differ a little from the
 // standard's table, and PersonaPlex's voices were levelled with them.
+import { sum } from '../lists.js';
 
 type Triple = [number, number, number];
 
@@ -37,7 +38,7 @@ function highPass(signal: Float32Array, sampleRate: number): Float32Array {
 }
 
 const lufsOf = (power: number): number => -0.691 + 10 * Math.log10(power);
-const mean = (values: number[]): number => values.reduce((sum, value) => sum + value, 0) / values.length;
+const mean = (values: number[]): number => sum(values) / values.length;
 
 /** Integrated loudness in LUFS. NaN for audio that is silent or shorter than one block. */
 function loudness(samples: Float32Array, sampleRate: number): number {
@@ -49,7 +50,7 @@ function loudness(samples: Float32Array, sampleRate: number): number {
   const blocks = 1 + (hops % 2 === 0.5 ? Math.floor(hops) : Math.round(hops));
   const powers = Array.from({ length: blocks }, (_, block) => {
     const edge = (offset: number): number => Math.floor(BLOCK_SECONDS * (block * HOP_BLOCKS + offset) * sampleRate);
-    return weighted.subarray(edge(0), edge(1)).reduce((sum, x) => sum + x * x, 0) / (BLOCK_SECONDS * sampleRate);
+    return weighted.subarray(edge(0), edge(1)).reduce((energy, x) => energy + x * x, 0) / (BLOCK_SECONDS * sampleRate);
   });
   const audible = powers.filter((power) => lufsOf(power) >= ABSOLUTE_GATE_LUFS);
   const gate = lufsOf(mean(audible)) + RELATIVE_GATE_LU;

@@ -7,7 +7,7 @@ import type { OnProgress } from '../progress.js';
 const SHA256 = /^[0-9a-f]{64}$/;
 
 /** A file's SHA-256. A large one is hashed once: the hub's cache names files by it, and others are remembered. */
-export async function hashFile(path: string, onProgress?: OnProgress): Promise<string> {
+async function hashFile(path: string, onProgress?: OnProgress): Promise<string> {
   const real = realpathSync(path);
   if (basename(dirname(real)) === 'blobs' && SHA256.test(basename(real))) return basename(real);
   const { size, mtimeMs, ctimeMs } = statSync(real);

@@ -3,7 +3,7 @@ import { gigabytes } from '../files.js';
 import type { Device } from '../tensor/device.js';
 import { bytesOf } from '../tensor/tensor.js';
 
-export const PRECISIONS = ['f32', 'bf16', 'q8', 'q4'] as const;
+const PRECISIONS = ['f32', 'bf16', 'q8', 'q4'] as const;
 export type Precision = (typeof PRECISIONS)[number];
 
 /** Up to this size a model runs at f32, where its results are exact. */

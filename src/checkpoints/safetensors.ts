@@ -2,6 +2,7 @@ import { closeSync, existsSync, openSync, readSync, statSync } from 'node:fs';
 import { dirname, join } from 'node:path';
 import { z } from 'zod';
 import { InputError } from '../errors.js';
+import { sum } from '../lists.js';
 import { type Shape, sameShape, sizeOf } from '../tensor/tensor.js';
 import { type FloatType, toFloat32 } from './floats.js';
 import { readJson } from './json.js';
@@ -101,7 +102,7 @@ export class TensorFile {
   }
 
   parameters(isCounted: (name: string) => boolean = () => true): number {
-    return this.names.filter(isCounted).reduce((sum, name) => sum + sizeOf(this.shapeOf(name)), 0);
+    return sum(this.names.filter(isCounted).map((name) => sizeOf(this.shapeOf(name))));
   }
 
   has(name: string): boolean {

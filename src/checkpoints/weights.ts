@@ -1,5 +1,6 @@
 // Streams stored tensors onto a device, a few megabytes at a time. Quantised pieces are cached.
 import { cachedBytes, cachePath, digestOf } from '../files.js';
+import { sum } from '../lists.js';
 import type { OnProgress } from '../progress.js';
 import type { Arena } from '../tensor/arena.js';
 import type { ElementType } from '../tensor/ggml.js';
@@ -52,7 +53,7 @@ export function loadWeights<T>(arena: Arena, options: WeightOptions, build: (loa
         pending.push({ target, parts });
         return target;
       };
-      const total = (parts: StoredTensor[]): number => parts.reduce((sum, part) => sum + sizeOf(part.shape), 0);
+      const total = (parts: StoredTensor[]): number => sum(parts.map((part) => sizeOf(part.shape)));
       const joined = (parts: StoredTensor[]): Shape => [total(parts) / parts[0].shape[1], parts[0].shape[1]];
       const canQuantise = ([part]: StoredTensor[]): boolean => part.shape[1] % BLOCK_VALUES === 0;
       return build({
@@ -65,7 +66,7 @@ export function loadWeights<T>(arena: Arena, options: WeightOptions, build: (loa
     { zero: false },
   );
 
-  const totalBytes = pending.reduce((sum, { target }) => sum + target.bytes, 0);
+  const totalBytes = sum(pending.map(({ target }) => target.bytes));
   let doneBytes = 0;
   for (const { target, parts } of pending) {
     const piece = target.width * Math.max(1, Math.floor(PIECE_VALUES / target.width));

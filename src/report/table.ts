@@ -3,7 +3,7 @@ import type { FitResult } from '../experiments/fit.js';
 import type { Results } from '../experiments/results.js';
 import type { Estimate } from '../experiments/statistics.js';
 import { CONDITIONS, type Condition } from '../experiments/zbb/items.js';
-import type { Scores } from '../experiments/zbb/summary.js';
+import type { ConditionSummary, Scores } from '../experiments/zbb/summary.js';
 import type { ZbbResult } from '../experiments/zbb/zbb.js';
 
 export const CONDITION_TITLES: Record<Condition, string> = {
@@ -29,14 +29,24 @@ function withInterval({ mean, interval }: Estimate, show: (value: number) => str
 export const conditionsOf = (zbb: ZbbResult): Condition[] =>
   CONDITIONS.filter((condition) => zbb.conditions[condition]);
 
+type Row = [title: string, cellOf: (summary: ConditionSummary) => string];
+
+/** A table with a column for each condition that was run. */
+function byCondition(zbb: ZbbResult, rows: Row[]): string[][] {
+  const conditions = conditionsOf(zbb);
+  const summaries = conditions.flatMap((condition) => zbb.conditions[condition] ?? []);
+  return [
+    ['', ...conditions.map((condition) => CONDITION_TITLES[condition])],
+    ...rows.map(([title, cellOf]) => [title, ...summaries.map(cellOf)]),
+  ];
+}
+
 /** The paper's table 2, header first. */
 export function scoreTable(zbb: ZbbResult): string[][] {
-  const summaries = conditionsOf(zbb).flatMap((condition) => zbb.conditions[condition] ?? []);
-  return [
-    ['', ...conditionsOf(zbb).map((condition) => CONDITION_TITLES[condition])],
-    ...METRICS.map(([metric, title]) => [title, ...summaries.map((summary) => withError(summary[metric]))]),
-    ['Speaking at onset', ...summaries.map(({ speakingAtOnset }) => percent(speakingAtOnset))],
-  ];
+  return byCondition(zbb, [
+    ...METRICS.map(([metric, title]): Row => [title, (summary) => withError(summary[metric])]),
+    ['Speaking at onset', ({ speakingAtOnset }) => percent(speakingAtOnset)],
+  ]);
 }
 
 /** Paired differences with their 95% intervals, header first. */
@@ -54,21 +64,16 @@ export function differenceTable({ drop, gain, recovered }: ZbbResult): string[][
 
 /** How many items were odd, and what the text stream would have scored. Header first. */
 export function checkTable(zbb: ZbbResult): string[][] {
-  const summaries = conditionsOf(zbb).flatMap((condition) => zbb.conditions[condition] ?? []);
   const counted = [
     ['silent', 'Said nothing'],
     ['neverStopped', 'Never stopped talking'],
     ['missing', 'Judge failed'],
     ['transcriptDisagrees', 'Transcript and text stream score differently'],
   ] as const;
-  return [
-    ['', ...conditionsOf(zbb).map((condition) => CONDITION_TITLES[condition])],
-    ...counted.map(([name, title]) => [title, ...summaries.map(({ counts }) => `${counts[name]} of ${counts.items}`)]),
-    ...METRICS.map(([metric, title]) => [
-      `${title} of the text stream`,
-      ...summaries.map((s) => withError(s.textStream[metric])),
-    ]),
-  ];
+  return byCondition(zbb, [
+    ...counted.map(([name, title]): Row => [title, ({ counts }) => `${counts[name]} of ${counts.items}`]),
+    ...METRICS.map(([metric, title]): Row => [`${title} of the text stream`, (s) => withError(s.textStream[metric])]),
+  ]);
 }
 
 export function describeZbb({ model }: Results, zbb: ZbbResult): string {

@@ -3,6 +3,7 @@ import { execFile } from 'node:child_process';
 import { existsSync, readdirSync, statSync } from 'node:fs';
 import { createRequire } from 'node:module';
 import { hostname } from 'node:os';
+import { checkCount } from '../checks.js';
 import { InputError } from '../errors.js';
 import { cachePath, digestOf, readIfPresent, remember } from '../files.js';
 import { BACKENDS, type Backend, findLibraries } from './builds.js';
@@ -93,9 +94,7 @@ export async function selectDevice({
   if (device !== 'auto' && !BACKENDS.includes(device)) {
     throw new InputError(`There is no device "${device}". Choose auto, ${BACKENDS.join(', ')}.`);
   }
-  if (!Number.isInteger(threads) || threads < 1 || threads > 512) {
-    throw new InputError(`The number of threads must be from 1 to 512, not ${threads}.`);
-  }
+  checkCount('The number of threads', threads, 512);
   if (device !== 'auto' && device !== 'cpu') {
     const { works, detail } = await tryBackend(device, true);
     if (!works) {

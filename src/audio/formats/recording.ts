@@ -19,7 +19,7 @@ interface StreamDecoder {
   free(): void;
 }
 
-export const MAX_HOURS = 2;
+const MAX_HOURS = 2;
 const [MIN_RATE, MAX_RATE] = [1000, 768_000];
 const CHUNK_BYTES = 1 << 16;
 

@@ -52,8 +52,13 @@ async function hear(job: Job, trials: Trial[], timing: Timing, transcriber: Tran
   const { model, folder } = job;
   const measured: Omit<Hearing, 'transcript'>[] = [];
   const scored: Float32Array[] = [];
+  // An item's conditions share it.
+  const userAudio = new Map<Trial['item'], Float32Array>();
   for (const trial of trials) {
-    const { timeline, alone } = await stageItem(model, trial.item, timing);
+    const { item } = trial;
+    const { timeline } = item;
+    const alone = userAudio.get(item) ?? (await stageItem(model, item, timing)).alone;
+    userAudio.set(item, alone);
     const spoken = model.decode(trial.said);
     folder.write(
       audioFile(trial),
