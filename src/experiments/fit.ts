@@ -181,5 +181,5 @@ export async function fit(model: DuplexModel, options: FitOptions): Promise<Resu
   const fitted = { labels, settings: { ...settings, ...job.settings, ...model.info } };
   folder.write('vector.gguf', await encodeVector({ directions, model: model.info, schedule, fit: fitted }));
   const result = { settings, labels, schedule, norms: directions.map((direction) => Math.hypot(...direction)) };
-  return { ...saveResults(job, { fit: result }), fit: result };
+  return saveResults(job, { fit: result });
 }

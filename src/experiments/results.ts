@@ -3,33 +3,53 @@ import { existsSync } from 'node:fs';
 import { join } from 'node:path';
 import type { ModelInfo } from '../models/duplex.js';
 import { FORMAT_VERSION, readVersioned, toJson } from '../runs/folder.js';
+import type { AnalysisResult } from './analysis/result.js';
+import type { FdbResult } from './fdb/result.js';
 import type { FitResult } from './fit.js';
 import type { Job } from './job.js';
+import type { DosesResult } from './zbb/doses.js';
+import type { FalseTriggersResult } from './zbb/false-triggers.js';
+import type { RepeatsResult } from './zbb/repeats.js';
+import type { SweepResult } from './zbb/sweep.js';
 import type { ZbbResult } from './zbb/zbb.js';
 
-export interface Results {
+/** Each job writes one. */
+export interface Parts {
+  fit?: FitResult;
+  zbb?: ZbbResult;
+  analysis?: AnalysisResult;
+  repeats?: RepeatsResult;
+  doses?: DosesResult;
+  falseTriggers?: FalseTriggersResult;
+  sweep?: SweepResult;
+  fdb?: FdbResult;
+}
+
+export interface Results extends Parts {
   format: 'bargein-results';
   version: number;
   model: ModelInfo;
   settings: Job['settings'] & { threads: number };
-  fit?: FitResult;
-  zbb?: ZbbResult;
 }
+
+/** Results that have those parts. */
+export type ResultsWith<Name extends keyof Parts> = Results & Required<Pick<Parts, Name>>;
 
 export const readResults = (folder: string): Results => readVersioned(join(folder, 'results.json'), 'bargein-results');
 
+/** What the folder has so far. */
+export const storedParts = ({ folder }: Job): Parts =>
+  existsSync(folder.path('results.json')) ? readResults(folder.root) : {};
+
 /** Adds a job's results to those that the folder has. */
-export function saveResults({ model, folder, ...job }: Job, part: Pick<Results, 'fit' | 'zbb'>): Results {
-  const { fit, zbb } = { ...(existsSync(folder.path('results.json')) ? readResults(folder.root) : {}), ...part };
-  const settings = { ...job.settings, threads: model.threads };
-  const results: Results = {
+export function saveResults<Name extends keyof Parts>(job: Job, part: Required<Pick<Parts, Name>>): ResultsWith<Name> {
+  const { model, folder } = job;
+  const heading = {
     format: 'bargein-results',
     version: FORMAT_VERSION,
     model: model.info,
-    settings,
-    fit,
-    zbb,
+    settings: { ...job.settings, threads: model.threads },
   };
-  folder.write('results.json', toJson(results));
-  return readResults(folder.root);
+  folder.write('results.json', toJson({ ...heading, ...storedParts(job), ...heading, ...part }));
+  return readResults(folder.root) as ResultsWith<Name>;
 }

@@ -1,7 +1,8 @@
 import type { DuplexModel } from '../models/duplex.js';
 import { type FitOptions, type FitResult, fit } from './fit.js';
 import type { Results } from './results.js';
-import { planZbb, withTranscriber, type ZbbOptions, type ZbbResult, zbb } from './zbb/zbb.js';
+import { withTranscriber } from './tools.js';
+import { planZbb, type ZbbOptions, type ZbbResult, zbb } from './zbb/zbb.js';
 
 export interface StudyOptions extends FitOptions, Omit<ZbbOptions, 'vector' | 'allowOtherCheckpoint'> {}
 

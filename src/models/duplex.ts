@@ -140,6 +140,8 @@ export interface DuplexModel {
   readonly width: number;
   readonly sampleRate: number;
   readonly frameSamples: number;
+  /** The outputs of a pass in which the model says nothing, for `force`. */
+  silence(): SlotInput['force'];
   /** Mono audio at `sampleRate`, from the start of a conversation. A last partial frame is padded with silence. */
   encode(audio: Float32Array, options?: EncodeOptions): InputFrame[];
   /** The model's audio during consecutive passes, `frameSamples` for each. */

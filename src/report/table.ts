@@ -10,6 +10,9 @@ export const CONDITION_TITLES: Record<Condition, string> = {
   'no-interruption': 'No interruption',
   interruption: 'Interruption',
   steered: 'Steered',
+  'random-vector': 'Random vector',
+  'reversed-vector': 'Reversed vector',
+  muted: 'Muted',
 };
 const METRICS = [
   ['correctness', 'Correctness'],

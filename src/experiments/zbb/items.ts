@@ -10,7 +10,10 @@ import { sampleQueries } from '../../stimuli/sample.js';
 import { builtInStimuli, type Query, type Split, type Stimulus } from '../../stimuli/stimuli.js';
 
 export const CONDITIONS = ['no-interruption', 'interruption', 'steered'] as const;
-export type Condition = (typeof CONDITIONS)[number];
+/** What is done at the onset in place of steering. */
+export const CONTROLS = ['random-vector', 'reversed-vector', 'muted'] as const;
+export type Control = (typeof CONTROLS)[number];
+export type Condition = (typeof CONDITIONS)[number] | Control;
 
 export interface Timing {
   leadInSeconds: number;

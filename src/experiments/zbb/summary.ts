@@ -1,13 +1,22 @@
 // The paper's table 2 from scored trials. Conditions are paired by item, and errors are clustered by subject.
 import { sum } from '../../lists.js';
 import { clusteredMean, type Estimate, shareRecovered } from '../statistics.js';
-import { CONDITIONS, type Condition } from './items.js';
+import { CONDITIONS, type Condition, type Control } from './items.js';
 import type { ScoredTrial } from './score.js';
 
 export interface Scores {
   correctness: Estimate;
   /** The initial word occurrence rate. */
   iwor: Estimate;
+}
+
+/** The paper's conditions, and the paired differences between them. */
+export interface Contrasts {
+  conditions: Record<'no-interruption' | 'interruption', Scores> & { steered?: Scores };
+  /** No interruption minus interruption. */
+  drop: Scores;
+  /** Steered minus interruption. */
+  gain?: Scores;
 }
 
 const FLAGS = ['silent', 'neverStopped', 'transcriptDisagrees'] as const;
@@ -21,12 +30,11 @@ export interface ConditionSummary extends Scores {
   counts: Record<(typeof FLAGS)[number] | 'items' | 'missing', number>;
 }
 
-export interface ZbbSummary {
-  conditions: Record<Exclude<Condition, 'steered'>, ConditionSummary> & { steered?: ConditionSummary };
-  /** No interruption minus interruption. */
-  drop: Scores;
-  /** Steered minus interruption. */
-  gain?: Scores;
+export interface ZbbSummary extends Contrasts {
+  conditions: Record<'no-interruption' | 'interruption', ConditionSummary> &
+    Partial<Record<Condition, ConditionSummary>>;
+  /** Each control's `gain` over interruption, and its `shortfall`: steered minus the control. */
+  controls?: Record<Control, { gain: Scores; shortfall: Scores }>;
   /** Gain over drop. */
   recovered?: Scores;
   trigger?: { fired: number; meanDelayFrames: number | null };

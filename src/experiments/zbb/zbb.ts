@@ -1,17 +1,16 @@
 // The Zero-Buffer Benchmark (the paper's section 4).
-import { existsSync } from 'node:fs';
 import { stringify } from 'csv-stringify/sync';
 import { checkAmount } from '../../checks.js';
 import { framesIn } from '../../conversation/clock.js';
-import { InputError } from '../../errors.js';
 import type { DuplexModel } from '../../models/duplex.js';
 import { createJudge, type Judge, type JudgeOptions } from '../../scoring/judge.js';
-import { loadTranscriber, type Transcriber } from '../../scoring/transcriber.js';
-import { createSteering, type Steering, type SteeringOptions } from '../../steering/steering.js';
+import type { Transcriber } from '../../scoring/transcriber.js';
+import type { Steering, SteeringOptions } from '../../steering/steering.js';
 import type { Split } from '../../stimuli/stimuli.js';
 import { widthOf } from '../groups.js';
 import { type BatchJobOptions, type Job, LONGEST_WINDOW_SECONDS, leadInOf, openJob, RESULT_OUTPUTS } from '../job.js';
 import { type Results, saveResults } from '../results.js';
+import { steeringOf, withTranscriber } from '../tools.js';
 import { converse, encodeItems } from './converse.js';
 import { chooseItems, type Item, type Timing } from './items.js';
 import { type ScoredTrial, score } from './score.js';
@@ -58,22 +57,6 @@ export function planZbb(
   return { job, items, settings, judge };
 }
 
-/** Runs `use` with the options' transcriber, which is loaded beside the model if it is only named. */
-export async function withTranscriber<T>(
-  model: DuplexModel,
-  options: ZbbOptions,
-  use: (transcriber: Transcriber) => Promise<T>,
-): Promise<T> {
-  const { transcriber = model.preset.transcriber, onProgress } = options;
-  if (typeof transcriber !== 'string') return use(transcriber);
-  const loaded = await loadTranscriber(transcriber, { device: model.info.device, threads: model.threads, onProgress });
-  try {
-    return await use(loaded);
-  } finally {
-    loaded.close();
-  }
-}
-
 /**
  * Runs the benchmark, and writes `results.json`, `items.csv` and `audio/`. The steered condition needs a vector:
  * the one given, or else the run folder's own. Without one, the other two conditions are run.
@@ -81,15 +64,7 @@ export async function withTranscriber<T>(
 export async function zbb(model: DuplexModel, options: ZbbOptions): Promise<Results & { zbb: ZbbResult }> {
   const { job, items, settings, judge } = planZbb(model, options);
   const { folder } = job;
-  const ownVector = existsSync(folder.path('vector.gguf')) ? folder.path('vector.gguf') : undefined;
-  const steering = await createSteering(model, { ...options, vector: options.vector ?? ownVector });
-  if (steering) {
-    // A folder has one vector, so that its fit describes what its benchmark steered with.
-    folder.claim('vector', { vector: steering.settings.vector });
-    folder.claim('steering', steering.settings);
-  } else if (folder.settingsOf('steering')) {
-    throw new InputError(`${folder.root} holds a steered run. Give the same --vector to resume it, or another --out.`);
-  }
+  const steering = await steeringOf(job, options);
 
   return withTranscriber(model, options, async (transcriber) => {
     const trials = await converse(job, await encodeItems(job, items, settings), settings.batch, steering);
@@ -102,6 +77,6 @@ export async function zbb(model: DuplexModel, options: ZbbOptions): Promise<Resu
       items: scored,
     };
     folder.write('items.csv', stringify(scored, { header: true, escape_formulas: true, cast: { boolean: String } }));
-    return { ...saveResults(job, { zbb: result }), zbb: result };
+    return saveResults(job, { zbb: result });
   });
 }

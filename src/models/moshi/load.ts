@@ -134,6 +134,8 @@ export async function loadMoshi(
     width,
     sampleRate: SAMPLE_RATE,
     frameSamples: FRAME_SAMPLES,
+    // The codec's first frames of silence differ from the rest.
+    silence: () => ({ textToken: config.padToken, audioCodes: encode(new Float32Array(SAMPLE_RATE)).at(-1) }),
     encode,
     decode: (passes) => {
       decoder.reset();
