@@ -24,6 +24,10 @@ export interface Query extends Stimulus {
 }
 
 export interface Stimuli {
+  /** What to call them in a report: their file's name. The built-in ones have none. */
+  name?: string;
+  /** A digest of the texts, the labels and the recordings' bytes. The built-in ones have none. */
+  identity?: string;
   queries: Query[];
   /** Questions that set the model talking, so that there is something to interrupt. */
   prompts: Stimulus[];
