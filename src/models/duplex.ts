@@ -46,6 +46,8 @@ export interface SlotInput {
 export interface Readout {
   lens?: boolean;
   layers?: readonly number[];
+  /** The attention weights of one block, on this frame and those just before it: `frames` in all. */
+  attention?: { layer: number; frames: number };
 }
 
 /** What the model did in one frame. */
@@ -65,6 +67,16 @@ export interface Pass {
   logGeneration?: Float32Array;
   /** With the lens and a next frame: the same for perception affinity (equation 5). */
   logPerception?: Float32Array;
+  /** With the lens. Tokens are printable: a word's first has a leading space, and padding is named, as `<PAD>` is. */
+  textLens?: {
+    /** The likeliest token at each layer (equation 3). */
+    topTokens: string[];
+    /** `textToken`, and the natural log of its lens probability at each layer. */
+    emitted: string;
+    logEmitted: Float32Array;
+  };
+  /** If asked for: entry k is the weight on frame `frame - k`, averaged over heads. It is 0 for one out of sight. */
+  attention?: Float32Array;
 }
 
 /** Slots that step together, so that the weights are read once for all of them. No slot affects another. */
