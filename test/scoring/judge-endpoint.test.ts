@@ -4,8 +4,8 @@ import type { AddressInfo } from 'node:net';
 import { json } from 'node:stream/consumers';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { afterEach, beforeEach, expect, test, vi } from 'vitest';
+import { apiKey } from '../../src/endpoint.js';
 import { InputError } from '../../src/errors.js';
-import { judgeApiKey } from '../../src/scoring/endpoint-judge.js';
 import { createJudge } from '../../src/scoring/judge.js';
 import { builtInStimuli } from '../../src/stimuli/stimuli.js';
 
@@ -65,8 +65,8 @@ test('sends nothing from OPENAI_* variables to another host', async () => {
   await createJudge({ judge: url }).judge(query, 'Yes.');
   expect(JSON.stringify(calls)).not.toContain('private');
   expect(calls[0].headers.authorization).toBeUndefined();
-  expect(judgeApiKey(new URL('https://api.openai.com/v1'))).toBe('private');
-  expect(judgeApiKey(new URL('http://api.openai.com/v1'))).toBeUndefined();
+  expect(apiKey(new URL('https://api.openai.com/v1'), 'BARGEIN_JUDGE_API_KEY')).toBe('private');
+  expect(apiKey(new URL('http://api.openai.com/v1'), 'BARGEIN_JUDGE_API_KEY')).toBeUndefined();
 });
 
 test('sends its own key, and keeps it out of the name and the reasons', async () => {
