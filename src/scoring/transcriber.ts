@@ -8,6 +8,13 @@ import { loadWhisper, WHISPER_SLOTS, WINDOW_SECONDS } from '../models/whisper/wh
 import type { OnProgress } from '../progress.js';
 import { type DeviceOptions, withDevice } from '../tensor/select.js';
 
+/** A word with its punctuation and no spaces. Times count from the start of its clip. */
+export interface Word {
+  text: string;
+  startSeconds: number;
+  endSeconds: number;
+}
+
 export interface Transcriber {
   readonly name: string;
   /** Names all that decides a transcript. */
@@ -16,6 +23,8 @@ export interface Transcriber {
   readonly batch: number;
   /** English text for each mono clip. Silence gives an empty one. */
   transcribe(clips: readonly Float32Array[], sampleRate: number): Promise<string[]>;
+  /** The same words, in order, with their times. */
+  transcribeWords?(clips: readonly Float32Array[], sampleRate: number): Promise<Word[][]>;
   close(): void;
 }
 
