@@ -75,7 +75,10 @@ export interface Pass {
     emitted: string;
     logEmitted: Float32Array;
   };
-  /** If asked for: entry k is the weight on frame `frame - k`, averaged over heads. It is 0 for one out of sight. */
+  /**
+   * If asked for: entry k is the weight on frame `frame - k`, averaged over heads. It is 0 outside the context.
+   * Frames before 0 are those of the model's own prompt, if it has one.
+   */
   attention?: Float32Array;
 }
 

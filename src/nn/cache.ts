@@ -1,7 +1,8 @@
 // The keys and values of a causal transformer, for a batch of slots that are each at their own position.
 // Position p lives in row p % capacity of a ring, and a mask built from the positions says what each query sees.
+import { range } from '../lists.js';
 import type { Arena } from '../tensor/arena.js';
-import { attention, input, rotate, scatter } from '../tensor/operations.js';
+import { attention, attentionWeights, gather, input, rotate, scatter } from '../tensor/operations.js';
 import { bytesOf, type Tensor } from '../tensor/tensor.js';
 import { type Attend, byHead } from './block.js';
 
@@ -18,6 +19,14 @@ export interface CacheShape {
   ropeBase?: number;
   /** Positions that the reference runtime writes together: they share the window of the last of them. */
   group?: number;
+}
+
+/** Asks a pass of one position a slot for a layer's attention weights. */
+export interface Watch {
+  layer: number;
+  positions: number;
+  /** Takes [slots, positions], averaged over heads. Entry k is the weight on the key k positions back. */
+  onWeights(weights: Tensor): void;
 }
 
 /** CUDA's fast attention wants a multiple of this many keys, and each multiple needs a graph of its own. */
@@ -63,7 +72,7 @@ export class AttentionCache {
   }
 
   /** Traces a pass of `count` positions a slot over the first `rows` rows. Gives each layer's way to attend. */
-  trace(count: number, rows: number): Attend[] {
+  trace(count: number, rows: number, watch?: Watch): Attend[] {
     const slots = this.positions.length;
     const { ropeBase } = this.shape;
     const upcoming = (): number[] =>
@@ -73,11 +82,14 @@ export class AttentionCache {
     const mask = input('f16', [slots, 1, count, rows], () => this.mask(upcoming(), rows));
     const placed = (x: Tensor): Tensor => byHead(ropeBase ? rotate(x, positions, ropeBase) : x, slots);
 
-    return this.layers.map(([keys, values]) => (q, k, v) => {
+    return this.layers.map(([keys, values], layer) => (q, k, v) => {
       const queries = placed(q);
       scatter(keys, placed(k), ringRows);
       scatter(values, byHead(v, slots), ringRows);
-      return attention(queries, keys.slice(2, 0, rows), values.slice(2, 0, rows), mask);
+      const filled = keys.slice(2, 0, rows);
+      if (layer === watch?.layer)
+        watch.onWeights(this.latest(attentionWeights(queries, filled, mask), watch.positions));
+      return attention(queries, filled, values.slice(2, 0, rows), mask);
     });
   }
 
@@ -92,6 +104,27 @@ export class AttentionCache {
       for (const [n, target] of this.layers.flat().entries()) rowsOf(target, to).assign(rowsOf(sources[n], from));
       return {};
     });
+  }
+
+  /** From weights by ring row, [slots, heads, 1, rows], the heads' mean on each slot's last `count` positions. */
+  private latest(weights: Tensor, count: number): Tensor {
+    const [slots, heads] = weights.shape;
+    // A position out of sight has no row, or shares one with a later position.
+    const rowsBack = (position: number): (number | undefined)[] =>
+      range(count).map((back) =>
+        back <= position && back < this.shape.window ? (position - back) % this.capacity : undefined,
+      );
+    const ringRows = input('i32', [slots * heads, count], () =>
+      this.positions.flatMap((position) => new Array(heads).fill(rowsBack(position).map((row) => row ?? 0)).flat()),
+    );
+    const shares = input('f32', [slots, count], () =>
+      this.positions.flatMap((position) => rowsBack(position).map((row) => (row === undefined ? 0 : 1 / heads))),
+    );
+    const ofHeads = gather(weights.reshape(slots * heads, weights.width), ringRows).reshape(slots, heads * count);
+    return range(heads)
+      .map((head) => ofHeads.slice(1, head * count, (head + 1) * count))
+      .reduce((total, ofHead) => total.add(ofHead))
+      .mul(shares);
   }
 
   private mask(queries: readonly number[], rows: number): Uint16Array {

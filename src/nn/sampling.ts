@@ -91,8 +91,7 @@ export function sample(logits: Tensor, noise: Tensor, shape: DrawShape, draws: (
  * Gives a function from i32 tokens [rows] to their log-probabilities under logits [rows, vocabulary].
  * A small probability underflows, so only the likeliest token's is ever formed.
  */
-export function logProbabilities(logits: Tensor): (tokens: Tensor) => Tensor {
-  const likeliest = argmax(logits);
+export function logProbabilities(logits: Tensor, likeliest = argmax(logits)): (tokens: Tensor) => Tensor {
   const logSumExp = gather(logits, likeliest).sub(log(gather(softmax(logits), likeliest)));
   return (tokens) => gather(logits, tokens).sub(logSumExp);
 }

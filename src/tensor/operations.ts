@@ -135,6 +135,13 @@ export function rotate(x: Tensor, positions: Tensor, base: number): Tensor {
   return x.map((c, p) => ggml().rope_ext(c, p, positions.pointer, null, x.width, 0, 0, base, 1, 0, 1, 0, 0));
 }
 
+/** The weights with which `attention` mixes the values, [slots, heads, n, m]. Its fused kernel never forms them. */
+export function attentionWeights(queries: Tensor, keys: Tensor, mask?: Tensor): Tensor {
+  const scores = matmul(queries, keys);
+  ggml().mul_mat_set_prec(scores.pointer, PRECISION_F32);
+  return scores.map((c, p) => ggml().soft_max_ext(c, p, mask?.pointer ?? null, queries.width ** -0.5, 0));
+}
+
 /**
  * Scaled dot-product attention of queries [slots, heads, n, size] over keys and values [slots, heads, m, size].
  * The f16 mask [slots, 1, n, m] is added to the scores. Gives [slots * n, heads * size].
@@ -152,8 +159,7 @@ export function attention(queries: Tensor, keys: Tensor, values: Tensor, mask?: 
   });
   if (fused) return new Tensor(fused, 'f32', [slots, count, heads, size]).reshape(slots * count, heads * size);
   // GPUs have fused kernels for the common head sizes only.
-  const weights = matmul(queries, keys).map((c, p) => ggml().soft_max_ext(c, p, masked, scale, 0));
-  return matmul(weights, values.transpose(2, 3).contiguous())
+  return matmul(attentionWeights(queries, keys, mask), values.transpose(2, 3).contiguous())
     .transpose(1, 2)
     .contiguous()
     .reshape(slots * count, heads * size);

@@ -32,6 +32,8 @@ export interface LanguageModel {
   cacheShape: CacheShape;
   noise: Tensor;
   textOf(token: number): string;
+  /** As `textOf`, but never empty or unprintable. */
+  nameOf(token: number): string;
   prompt?: Prefilled;
 }
 
@@ -46,6 +48,9 @@ interface SlotState {
   audioCodes: Codes;
   userCodes: Codes;
 }
+
+/** More than any published model's context. */
+const MOST_ATTENDED_FRAMES = 4096;
 
 /** log((e^a + e^b) / 2), without underflow. */
 const logMean = (a: number, b: number): number => Math.max(a, b) + Math.log1p(Math.exp(-Math.abs(a - b))) - Math.LN2;
@@ -105,6 +110,10 @@ export class MoshiBatch implements Batch {
   step(inputs: readonly (SlotInput | undefined)[], readout: Readout = {}): (Pass | undefined)[] {
     for (const [slot, input] of inputs.entries()) if (input) this.checkInput(slot, input);
     for (const layer of readout.layers ?? []) checkIndex('Layer', layer, this.lm.config.temporal.layers);
+    if (readout.attention) {
+      checkIndex('The attention layer', readout.attention.layer, this.lm.config.temporal.layers);
+      checkCount('The number of attended frames', readout.attention.frames, MOST_ATTENDED_FRAMES);
+    }
 
     // The prompt's last frame still owes the model's late codebooks.
     const last = this.lm.prompt?.last;
@@ -123,7 +132,7 @@ export class MoshiBatch implements Batch {
 
   private advance(inputs: readonly (SlotInput | undefined)[], readout: Readout): (Pass | undefined)[] {
     if (!inputs.some(Boolean)) return inputs.map(() => undefined);
-    const { lens = false, layers: readLayers = [] } = readout;
+    const { lens = false, layers: readLayers = [], attention } = readout;
     const calls = range(this.slots).map((slot) => this.callOf(slot, inputs[slot]));
     const active = calls.filter((_, slot) => inputs[slot]);
     const isForced = active.every((call) => call.draws.every((draw) => draw.forced !== undefined));
@@ -133,6 +142,7 @@ export class MoshiBatch implements Batch {
       steeredLayers: [...new Set(active.flatMap((call) => call.add?.layer ?? []))].sort((a, b) => a - b),
       readLayers,
       lens,
+      attention,
       draws: isForced && !lens ? undefined : { text, audio },
     })(calls);
 
@@ -159,7 +169,10 @@ export class MoshiBatch implements Batch {
         audioCodes,
         sound: isFirstPass ? undefined : delayed(before.audioCodes, audioCodes),
         layers: this.layersOf(slot, readLayers, outputs.layers),
-        ...(outputs.lens && this.affinitiesOf(slot, outputs.lens, input.next !== undefined)),
+        ...(outputs.lens && this.lensOf(slot, outputs.lens, textToken, input.next !== undefined)),
+        ...(attention && {
+          attention: outputs.attention?.slice(slot * attention.frames, (slot + 1) * attention.frames),
+        }),
       };
     });
   }
@@ -188,18 +201,20 @@ export class MoshiBatch implements Batch {
     return Object.fromEntries(layers.map((layer, n) => [layer, read(n * this.slots + slot) as Float32Array]));
   }
 
-  private affinitiesOf(
+  private lensOf(
     slot: number,
     lens: Float32Array,
+    textToken: number,
     hasNext: boolean,
-  ): Pick<Pass, 'logGeneration' | 'logPerception'> {
+  ): Pick<Pass, 'logGeneration' | 'logPerception' | 'textLens'> {
     const { layers } = this.lm.config.temporal;
-    const [text, own, user] = range(3).map((target) =>
+    const [text, own, user, top] = range(4).map((target) =>
       Float32Array.from({ length: layers }, (_, layer) => lens[(target * layers + layer) * this.slots + slot]),
     );
     return {
       logGeneration: text.map((value, layer) => logMean(value, own[layer])),
       logPerception: hasNext ? user : undefined,
+      textLens: { topTokens: Array.from(top, this.lm.nameOf), emitted: this.lm.nameOf(textToken), logEmitted: text },
     };
   }
 

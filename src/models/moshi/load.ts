@@ -50,6 +50,15 @@ function textOf(token: number, tokenizer: SentencePiece, { padToken, endPadToken
   return token < tokenizer.size ? tokenizer.piece(token).replaceAll('\u2581', ' ') : ` <${token}>`;
 }
 
+/** For a figure. A control character is written as SentencePiece writes a byte. */
+function nameOf(token: number, tokenizer: SentencePiece, config: MoshiConfig): string {
+  if (token === config.padToken) return '<PAD>';
+  if (token === config.endPadToken) return '<EPAD>';
+  const asByte = (control: string): string =>
+    `<0x${control.charCodeAt(0).toString(16).toUpperCase().padStart(2, '0')}>`;
+  return textOf(token, tokenizer, config).replace(/\p{Cc}/gu, asByte);
+}
+
 function soundOf(decoder: MimiDecoder, passes: readonly Pick<Pass, 'sound'>[]): Float32Array {
   const samples = new Float32Array(passes.length * FRAME_SAMPLES);
   const decoded = decoder.push(passes.flatMap((pass) => (pass.sound ? [pass.sound] : [])));
@@ -104,6 +113,7 @@ export async function loadMoshi(
     },
     noise: createNoiseTable(arena, Math.max(config.textVocabulary, MIMI.codebookSize)),
     textOf: (token) => textOf(token, tokenizer, config),
+    nameOf: (token) => nameOf(token, tokenizer, config),
   };
   const info: ModelInfo = { name, family: config.family, identity, precision, device: device.backend };
   if (isPrompted) {

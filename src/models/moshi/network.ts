@@ -3,7 +3,7 @@
 import { range } from '../../lists.js';
 import { type Attend, block, byHead, norm } from '../../nn/block.js';
 import { logProbabilities } from '../../nn/sampling.js';
-import { attention, concat, input, lookup, matmul, stack } from '../../tensor/operations.js';
+import { argmax, attention, concat, input, lookup, matmul, stack } from '../../tensor/operations.js';
 import type { Tensor } from '../../tensor/tensor.js';
 import type { DepthStep, MoshiWeights } from './weights.js';
 
@@ -80,7 +80,8 @@ export function speak(weights: MoshiWeights, last: Tensor, choose: Choose): Tens
 
 /**
  * The logit lens (equation 2) on all layers at once. The targets are f32 [slots]: the text token and first code
- * that this pass emitted, and the user's next first code. Gives their log-probabilities, [3, layers * slots].
+ * that this pass emitted, and the user's next first code. Gives [4, layers * slots]: their log-probabilities,
+ * then the likeliest text token (equation 3).
  */
 export function lens(weights: MoshiWeights, layers: Tensor[], targets: [Tensor, Tensor, Tensor]): Tensor {
   const [slots, width] = layers[0].shape;
@@ -91,7 +92,9 @@ export function lens(weights: MoshiWeights, layers: Tensor[], targets: [Tensor, 
       .cast('i32'),
   );
   const z = norm(stack(layers).reshape(rows, width), weights.finalNorm);
-  const ofText = logProbabilities(matmul(z, weights.textHead));
+  const textLogits = matmul(z, weights.textHead);
+  const topText = argmax(textLogits);
+  const ofText = logProbabilities(textLogits, topText);
   const ofAudio = logProbabilities(depthLogits(weights.depth[0], z, text, () => attendToSelf));
-  return stack([ofText(text), ofAudio(own), ofAudio(user)]);
+  return stack([ofText(text), ofAudio(own), ofAudio(user), topText.cast('f32')]);
 }

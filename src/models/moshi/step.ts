@@ -4,7 +4,7 @@ import { type Draw, type DrawShape, sample } from '../../nn/sampling.js';
 import type { Arena, Program } from '../../tensor/arena.js';
 import { input, stack } from '../../tensor/operations.js';
 import type { Tensor } from '../../tensor/tensor.js';
-import type { Addition } from '../duplex.js';
+import type { Addition, Readout } from '../duplex.js';
 import { type Column, embed, lens, speak, temporal } from './network.js';
 import type { MoshiWeights } from './weights.js';
 
@@ -22,6 +22,7 @@ export interface StepVariant {
   steeredLayers: number[];
   readLayers: readonly number[];
   lens: boolean;
+  attention: Readout['attention'];
   /** Absent when every output is forced and there is no lens: the pass then ends at the last layer. */
   draws?: { text: DrawShape; audio: DrawShape };
 }
@@ -33,8 +34,10 @@ export type StepProgram = Program<
     tokens?: Tensor;
     /** [read layers, slots, width] */
     layers?: Tensor;
-    /** [3, layers, slots] */
+    /** [4, layers, slots] */
     lens?: Tensor;
+    /** [slots, frames back] */
+    attention?: Tensor;
     /** The last layer's first value, [slots]. A NaN anywhere upstream reaches it. */
     probe: Tensor;
   }
@@ -60,7 +63,15 @@ export function compileStep(
     const x = embed(weights, slots, () => calls().map((call) => call.column));
     const addition = (layer: number): Tensor => input('f32', x.shape, () => additionsTo(layer, calls(), x.width));
     const additions = new Map(steeredLayers.map((layer) => [layer, addition(layer)]));
-    const layers = temporal(weights, x, cache.trace(1, variant.cacheRows), additions);
+    let attention: Tensor | undefined;
+    const watch = variant.attention && {
+      layer: variant.attention.layer,
+      positions: variant.attention.frames,
+      onWeights: (watched: Tensor): void => {
+        attention = watched;
+      },
+    };
+    const layers = temporal(weights, x, cache.trace(1, variant.cacheRows, watch), additions);
     const last = layers[layers.length - 1];
 
     const tokens =
@@ -73,6 +84,7 @@ export function compileStep(
       tokens: tokens && stack(tokens),
       layers: readLayers.length > 0 ? stack(readLayers.map((layer) => layers[layer])) : undefined,
       lens: tokens && variant.lens ? lens(weights, layers, [tokens[0], tokens[1], nextUserCodes()]) : undefined,
+      attention,
       probe: last.slice(1, 0, 1).contiguous(),
     };
   });
