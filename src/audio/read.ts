@@ -27,8 +27,12 @@ async function decode(bytes: Buffer, preferredRate: number): Promise<Recording> 
   throw new InputError(`it is not WAV, FLAC, MP3 or Ogg audio. ${CONVERT}`);
 }
 
-function checkSamples({ samples, sampleRate }: Recording): void {
+function checkSamples({ samples, sampleRate }: Recording, mostSeconds: number): void {
   if (samples.length === 0) throw new InputError('it holds no samples. Record or export it again.');
+  if (samples.length > mostSeconds * sampleRate) {
+    const seconds = (samples.length / sampleRate).toFixed(1);
+    throw new InputError(`it lasts ${seconds} s, over the limit of ${mostSeconds} s. Shorten it.`);
+  }
   for (let i = 0; i < samples.length; i++) {
     if (!Number.isFinite(samples[i])) {
       throw new InputError(`its sample at ${(i / sampleRate).toFixed(3)} s is ${samples[i]}. Export it again.`);
@@ -41,14 +45,23 @@ function checkSamples({ samples, sampleRate }: Recording): void {
  * Vorbis or FLAC, whatever its name, and up to 2 hours long.
  */
 export async function readAudio(path: string, sampleRate: number): Promise<Float32Array> {
-  const bytes = await readInputFile(path, 'the recording');
+  return decodeAudio(await readInputFile(path, 'the recording'), path, sampleRate);
+}
+
+/** As `readAudio`, from a file's bytes. `name` is what messages call it. */
+export async function decodeAudio(
+  bytes: Buffer,
+  name: string,
+  sampleRate: number,
+  mostSeconds = Infinity,
+): Promise<Float32Array> {
   let recording: Recording;
   try {
     recording = await decode(skipTags(bytes), sampleRate);
-    checkSamples(recording);
+    checkSamples(recording, mostSeconds);
   } catch (error) {
     const cause = error instanceof InputError ? error : truncated(`the decoder says "${messageOf(error)}"`);
-    throw new InputError(`Cannot read the recording ${path}: ${cause.message}`, { cause: error });
+    throw new InputError(`Cannot read the recording ${name}: ${cause.message}`, { cause: error });
   }
   const samples = await resample(recording.samples, recording.sampleRate, sampleRate);
   // Float files, lossy codecs and the resampler can all overshoot.

@@ -20,9 +20,9 @@ interface Stream {
   ended: boolean;
 }
 
-const HEADER_BYTES = 27;
-const CRC_OFFSET = 22;
-const END_OF_STREAM = 4;
+export const HEADER_BYTES = 27;
+export const CRC_OFFSET = 22;
+export const END_OF_STREAM = 4;
 const CODECS = ['OpusHead', '\x01vorbis', '\x7fFLAC'];
 
 const CRC_TABLE = Int32Array.from({ length: 256 }, (_, byte) => {
@@ -31,13 +31,13 @@ const CRC_TABLE = Int32Array.from({ length: 256 }, (_, byte) => {
   return crc;
 });
 
-function passesChecksum(page: Buffer): boolean {
+export function checksumOf(page: Buffer): number {
   let crc = 0;
   for (let i = 0; i < page.length; i++) {
     const byte = i >= CRC_OFFSET && i < CRC_OFFSET + 4 ? 0 : page[i];
     crc = (crc << 8) ^ CRC_TABLE[(crc >>> 24) ^ byte];
   }
-  return crc === page.readInt32LE(CRC_OFFSET);
+  return crc;
 }
 
 export const isOgg = (bytes: Buffer): boolean => hasText(bytes, 0, 'OggS');
@@ -63,7 +63,8 @@ function readStreams(bytes: Buffer): Stream[] {
     const size = segments.reduce((sum, segment) => sum + segment, HEADER_BYTES + segments.length);
     const page = bytes.subarray(at, at + size);
     if (page.length < size) throw truncated('it ends inside an Ogg page');
-    if (!passesChecksum(page)) throw truncated(`the Ogg page at byte ${at} fails its checksum`);
+    if (checksumOf(page) !== page.readInt32LE(CRC_OFFSET))
+      throw truncated(`the Ogg page at byte ${at} fails its checksum`);
     const serial = page.readUInt32LE(14);
     let stream = bySerial.get(serial);
     if (!stream || stream.ended) {

@@ -3,7 +3,7 @@ import type { OpusOptions } from '@audio/decode-opus/core';
 import type { OggPage } from './ogg.js';
 import { checkLength, MonoCollector, type Recording, truncated } from './recording.js';
 
-const CLOCK_RATE = 48000;
+export const CLOCK_RATE = 48000;
 /** libopus also decodes to lower rates, but there its speech mode comes out a sample late. */
 const HALF_RATE = 24000;
 const HEADER_PACKETS = 2;
