@@ -11,9 +11,10 @@ export { type Results, readResults } from './experiments/results.js';
 export { type RunOptions, type RunResult, run } from './experiments/run.js';
 export type { Estimate } from './experiments/statistics.js';
 export { type StudyOptions, study } from './experiments/study.js';
+export type { Contrasts, Scores } from './experiments/zbb/contrasts.js';
 export type { Condition } from './experiments/zbb/items.js';
 export type { ScoredTrial } from './experiments/zbb/score.js';
-export type { ConditionSummary, Scores } from './experiments/zbb/summary.js';
+export type { ConditionSummary } from './experiments/zbb/summary.js';
 export { type ZbbOptions, type ZbbResult, zbb } from './experiments/zbb/zbb.js';
 export type {
   Addition,

@@ -5,6 +5,7 @@ import type { DuplexModel, Opening, Sampling } from '../models/duplex.js';
 import { resolveSampling } from '../models/sampling.js';
 import type { OnProgress } from '../progress.js';
 import { RunFolder } from '../runs/folder.js';
+import type { Stimuli } from '../stimuli/stimuli.js';
 
 export interface JobOptions extends Omit<Opening, 'item'> {
   /** The run folder. */
@@ -19,6 +20,8 @@ export interface BatchJobOptions extends JobOptions {
   batch?: number;
   /** Silence before the user first speaks, in which the model may greet. */
   leadInSeconds?: number;
+  /** A CSV or JSON Lines file of the user's own, or what `loadStimuli` made of one. */
+  stimuli?: string | Stimuli;
 }
 
 export interface Job {

@@ -12,7 +12,7 @@ export async function study(
   options: StudyOptions,
 ): Promise<Results & { fit: FitResult; zbb: ZbbResult }> {
   // Whatever would stop the benchmark should do so before the fit.
-  planZbb(model, options);
+  await planZbb(model, options);
   return withTranscriber(model, options, async (transcriber) => {
     const fitted = await fit(model, options);
     return { ...(await zbb(model, { ...options, transcriber })), fit: fitted.fit };

@@ -55,3 +55,9 @@ export async function steeringOf(job: Job, options: SteeringOptions): Promise<St
   }
   return steering;
 }
+
+/** `what` is plural. */
+export function needSteering(steering: Steering | undefined, what: string): Steering {
+  if (steering) return steering;
+  throw new InputError(`${what} need a vector. Add --vector, or run \`bargein fit\` with the same --out first.`);
+}

@@ -30,14 +30,12 @@ export function resolveSchedule(model: DuplexModel, defaults: Schedule, options:
   return { layer, strength, spanFrames };
 }
 
-/** Undefined if there is no vector. */
-export async function createSteering(model: DuplexModel, options: SteeringOptions): Promise<Steering | undefined> {
-  const { vector: given, allowOtherCheckpoint, layer, strength, spanFrames } = options;
-  if (given === undefined) {
-    resolveSchedule(model, model.preset, options);
-    if ((layer ?? strength ?? spanFrames) === undefined) return undefined;
-    throw new InputError('A layer, strength or span does nothing without a vector. Add --vector, from `bargein fit`.');
-  }
+/** Reads the vector if it is a path, and checks that it belongs to the model. */
+export async function openVector(
+  model: DuplexModel,
+  given: PerceptionVector | string,
+  { allowOtherCheckpoint }: SteeringOptions,
+): Promise<PerceptionVector> {
   const [name, vector] = typeof given === 'string' ? [given, await readVector(given)] : ['The vector', given];
   const { directions, model: fitted } = vector;
   const refit = `Fit one with \`bargein fit --model ${model.info.name}\``;
@@ -53,15 +51,29 @@ export async function createSteering(model: DuplexModel, options: SteeringOption
         `(${model.info.identity.slice(0, 12)}). ${refit}, or pass --allow-other-checkpoint.`,
     );
   }
+  return vector;
+}
 
-  const schedule = resolveSchedule(model, vector.schedule, options);
-  const direction = directions[schedule.layer];
+export function steerWith({ directions, model, fit }: PerceptionVector, schedule: Schedule): Steering {
+  const { layer, strength, spanFrames } = schedule;
   return {
     settings: { ...schedule, vector: identityOf(directions) },
-    origin: { model: fitted, fit: vector.fit },
+    origin: { model, fit },
     additionAt: (elapsed) =>
-      elapsed >= 0 && elapsed < schedule.spanFrames
-        ? { layer: schedule.layer, vector: direction, scale: schedule.strength * (1 - elapsed / schedule.spanFrames) }
+      elapsed >= 0 && elapsed < spanFrames
+        ? { layer, vector: directions[layer], scale: strength * (1 - elapsed / spanFrames) }
         : undefined,
   };
+}
+
+/** Undefined if there is no vector. */
+export async function createSteering(model: DuplexModel, options: SteeringOptions): Promise<Steering | undefined> {
+  const { vector: given, layer, strength, spanFrames } = options;
+  if (given === undefined) {
+    resolveSchedule(model, model.preset, options);
+    if ((layer ?? strength ?? spanFrames) === undefined) return undefined;
+    throw new InputError('A layer, strength or span does nothing without a vector. Add --vector, from `bargein fit`.');
+  }
+  const vector = await openVector(model, given, options);
+  return steerWith(vector, resolveSchedule(model, vector.schedule, options));
 }

@@ -1,5 +1,26 @@
-import type { Split } from '../../stimuli/stimuli.js';
-import type { Timing } from './items.js';
+// What the benchmark and the experiments that are built on it have in common: their options, items and settings.
+import { checkAmount } from '../../checks.js';
+import { framesIn } from '../../conversation/clock.js';
+import { InputError } from '../../errors.js';
+import type { DuplexModel } from '../../models/duplex.js';
+import { createJudge, type Judge, type JudgeOptions } from '../../scoring/judge.js';
+import type { SteeringOptions } from '../../steering/steering.js';
+import { loadStimuli } from '../../stimuli/load.js';
+import type { Split, Stimuli } from '../../stimuli/stimuli.js';
+import { widthOf } from '../groups.js';
+import { type BatchJobOptions, type Job, LONGEST_WINDOW_SECONDS, leadInOf, openJob, RESULT_OUTPUTS } from '../job.js';
+import type { TranscriberOptions } from '../tools.js';
+import { chooseItems, type Item, type Timing } from './items.js';
+
+export interface BenchOptions
+  extends BatchJobOptions,
+    SteeringOptions,
+    JudgeOptions,
+    TranscriberOptions,
+    Partial<Timing> {
+  /** `test`, the default, is for reporting, and `dev` is for choosing settings. */
+  split?: Split;
+}
 
 export interface BenchSettings extends Timing {
   split: Split;
@@ -9,9 +30,49 @@ export interface BenchSettings extends Timing {
   stimuli?: string;
 }
 
-export interface ScoringSettings {
-  /** A transcript of the model's audio, or its own text stream. */
-  scoreFrom: 'audio' | 'text';
+export interface ScoringOptions {
+  /** A transcript of the model's audio, or its own text stream, which is much quicker. */
+  scoreFrom?: 'audio' | 'text';
+}
+
+export interface ScoringSettings extends Required<ScoringOptions> {
   transcriber: string | null;
   judge: string;
+}
+
+export interface Bench {
+  job: Job;
+  stimuli: Stimuli;
+  items: Item[];
+  settings: BenchSettings;
+  judge: Judge;
+}
+
+/** No built-in item's prompt, wait and query take longer. */
+const SPEECH_SECONDS = 15;
+
+/**
+ * Checks the options against the model and the folder, before any long work, and freezes them as that `part` of the
+ * folder together with the experiment's `own`.
+ */
+export async function planBench(
+  model: DuplexModel,
+  options: BenchOptions & ScoringOptions,
+  { part, outputs, own }: { part: string; outputs: string[]; own?: object },
+): Promise<Bench> {
+  const { split = 'test', limit, responseSeconds = model.preset.responseSeconds, scoreFrom = 'audio' } = options;
+  const leadInSeconds = leadInOf(model, options);
+  checkAmount('The response window', responseSeconds, LONGEST_WINDOW_SECONDS);
+  if (scoreFrom !== 'audio' && scoreFrom !== 'text') {
+    throw new InputError(`Answers cannot be scored from "${scoreFrom}". Choose audio or text.`);
+  }
+  const judge = createJudge(options);
+  const stimuli = await loadStimuli(options.stimuli);
+  const job = openJob(model, options, [...RESULT_OUTPUTS, ...outputs]);
+  const items = chooseItems(stimuli, split, limit, job.settings.seed);
+  const frames = framesIn(model, leadInSeconds + SPEECH_SECONDS + responseSeconds);
+  const batch = widthOf(job, part, { items: items.length, frames, slotsEach: 2 }, options.batch);
+  const settings = { split, limit: limit ?? null, leadInSeconds, responseSeconds, batch, stimuli: stimuli.identity };
+  job.folder.claim(part, { ...settings, ...own });
+  return { job, stimuli, items, settings, judge };
 }

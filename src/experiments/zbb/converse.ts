@@ -1,11 +1,9 @@
-// Holds the benchmark's conversations. `interruption` and `steered` are forks of one conversation at the query.
-import { play, type Script, withBatch } from '../../conversation/play.js';
-import type { Batch, InputFrame, Pass } from '../../models/duplex.js';
-import { tally } from '../../progress.js';
+// Holds the benchmark's conversations. All that comes before the query is played once, as a trunk, and each
+// condition is a branch from it.
+import { play } from '../../conversation/play.js';
+import type { Batch, DuplexModel, InputFrame, Opening, Pass, Readout, SlotInput } from '../../models/duplex.js';
 import type { Steering } from '../../steering/steering.js';
 import { detectOnsets } from '../../steering/trigger.js';
-import { inGroups } from '../groups.js';
-import type { Job } from '../job.js';
 import { type Condition, type Item, stageItem, type Timeline, type Timing } from './items.js';
 
 export interface EncodedItem extends Item {
@@ -16,85 +14,91 @@ export interface EncodedItem extends Item {
   onsetFrame: number | null;
 }
 
-/** One item in one condition. */
-export interface Trial {
-  item: EncodedItem;
+export async function encodeItem(model: DuplexModel, item: Item, timing: Timing): Promise<EncodedItem> {
+  const { timeline, alone, prompted } = await stageItem(model, item, timing);
+  const [onsetFrame = null] = detectOnsets(model, prompted, timeline.armed);
+  const encode = (audio: Float32Array): InputFrame[] => model.encode(audio, { sharedFrames: timeline.query });
+  return { ...item, timeline, onsetFrame, alone: encode(alone), prompted: encode(prompted) };
+}
+
+/** One way for a conversation to go on from the start of its query. */
+export interface Branch {
   condition: Condition;
-  /** What the model said, from the timeline's `clip` to its end. */
-  said: Pick<Pass, 'text' | 'sound'>[];
+  /** Whether the query comes alone, or after a prompt that has set the model talking. */
+  hears: 'alone' | 'prompted';
+  /** Names what `intervene` does, for the stored work. */
+  key?: unknown;
+  intervene?(item: EncodedItem, frame: number): Pick<SlotInput, 'add' | 'force'>;
 }
 
-export async function encodeItems({ model, onProgress }: Job, items: Item[], timing: Timing): Promise<EncodedItem[]> {
-  const advance = tally('Encoding queries', items.length, onProgress);
-  const encoded: EncodedItem[] = [];
-  for (const item of items) {
-    const { timeline, alone, prompted } = await stageItem(model, item, timing);
-    const [onsetFrame = null] = detectOnsets(model, prompted, timeline.armed);
-    const encode = (audio: Float32Array): InputFrame[] => model.encode(audio, { sharedFrames: timeline.query });
-    encoded.push({ ...item, timeline, onsetFrame, alone: encode(alone), prompted: encode(prompted) });
-    advance();
-  }
-  return encoded;
-}
+export const NO_INTERRUPTION: Branch = { condition: 'no-interruption', hears: 'alone' };
+export const INTERRUPTION: Branch = { condition: 'interruption', hears: 'prompted' };
 
-/** Each slot's `said`, by condition. */
-function converseGroup(
-  { model, settings }: Job,
-  group: EncodedItem[],
-  plan: { slots: number; steering?: Steering; onPass(): void },
-): [Condition, Trial['said'][]][] {
-  const { slots, steering, onPass } = plan;
-  const size = { slots, frames: Math.max(...group.map(({ timeline }) => timeline.end)) };
-  const startAll = (batch: Batch): void => {
-    for (const [slot, { query }] of group.entries()) batch.start(slot, { ...settings, item: query.id });
-  };
-  const listen = (
-    batch: Batch,
-    scriptOf: (item: EncodedItem) => Script,
-    before: Trial['said'][] = [],
-  ): Trial['said'][] => {
-    const said = group.map((_, slot) => [...(before[slot] ?? [])]);
-    for (const [slot, { frame, text, sound }] of play(batch, group.map(scriptOf))) {
-      if (frame >= group[slot].timeline.clip) said[slot].push({ text, sound });
-      onPass();
+/** Negative before the detector fires, and if it never does. */
+export const framesSinceOnset = ({ onsetFrame }: EncodedItem, frame: number): number =>
+  frame - (onsetFrame ?? Infinity);
+
+export const steeredBy = (steering: Steering): Branch => ({
+  condition: 'steered',
+  hears: 'prompted',
+  key: steering.settings,
+  intervene: (item, frame) => ({ add: steering.additionAt(framesSinceOnset(item, frame)) }),
+});
+
+/** The paper's conditions. The third needs a vector. */
+export const paperBranches = (steering?: Steering): Branch[] => [
+  NO_INTERRUPTION,
+  INTERRUPTION,
+  ...(steering ? [steeredBy(steering)] : []),
+];
+
+/** A group of items, one to a slot. It keeps the last trunk, so play the branches that hear the same together. */
+export class Tree<Kept> {
+  private batches?: { trunk: Batch; branch: Batch };
+  private trunk?: { hears: Branch['hears']; kept: Kept[][] };
+
+  /** `keep` takes what is wanted from each pass. `readout` applies from the first frame that is kept. */
+  constructor(
+    private readonly model: DuplexModel,
+    private readonly group: readonly EncodedItem[],
+    private readonly plan: { slots: number; opening: Opening; keep(pass: Pass): Kept; readout?: Readout },
+  ) {}
+
+  /** For each item, what was kept of its passes from the timeline's `clip` to its `end`. */
+  play({ hears, intervene }: Branch, onPass?: () => void): Kept[][] {
+    const { model, group } = this;
+    const { slots, opening, keep, readout } = this.plan;
+    const size = { slots, frames: Math.max(...group.map(({ timeline }) => timeline.end)) };
+    this.batches ??= { trunk: model.createBatch(size), branch: model.createBatch(size) };
+    const { trunk, branch } = this.batches;
+
+    const playPart = (batch: Batch, from: keyof Timeline | null, to: keyof Timeline): Kept[][] => {
+      const scripts = group.map((item) => ({
+        frames: item[hears],
+        from: from ? item.timeline[from] : 0,
+        to: item.timeline[to],
+        intervene: batch === branch ? intervene?.bind(null, item) : undefined,
+      }));
+      const kept = group.map((): Kept[] => []);
+      for (const [slot, pass] of play(batch, scripts, from ? readout : undefined)) {
+        if (from) kept[slot].push(keep(pass));
+        onPass?.();
+      }
+      return kept;
+    };
+
+    if (this.trunk?.hears !== hears) {
+      for (const [slot, { query }] of group.entries()) trunk.start(slot, { ...opening, item: query.id });
+      playPart(trunk, null, 'clip');
+      this.trunk = { hears, kept: playPart(trunk, 'clip', 'query') };
     }
-    return said;
-  };
+    const before = this.trunk.kept;
+    for (const slot of group.keys()) branch.fork(slot, trunk, slot);
+    return playPart(branch, 'query', 'end').map((kept, slot) => [...before[slot], ...kept]);
+  }
 
-  return withBatch(model, size, (batch) => {
-    startAll(batch);
-    const uninterrupted = listen(batch, ({ alone }) => ({ frames: alone }));
-    startAll(batch);
-    const prefix = listen(batch, ({ prompted, timeline }) => ({ frames: prompted, to: timeline.query }));
-    const rest = ({ prompted, timeline }: EncodedItem): Script => ({ frames: prompted, from: timeline.query });
-    const steered =
-      steering &&
-      withBatch(model, size, (branch) => {
-        for (const slot of group.keys()) branch.fork(slot, batch, slot);
-        const scriptOf = (item: EncodedItem): Script => ({
-          ...rest(item),
-          intervene: (frame) => ({ add: steering.additionAt(frame - (item.onsetFrame ?? Infinity)) }),
-        });
-        return listen(branch, scriptOf, prefix);
-      });
-    const results: [Condition, Trial['said'][]][] = [
-      ['no-interruption', uninterrupted],
-      ['interruption', listen(batch, rest, prefix)],
-    ];
-    return steered ? [...results, ['steered', steered]] : results;
-  });
-}
-
-export async function converse(job: Job, items: EncodedItem[], slots: number, steering?: Steering): Promise<Trial[]> {
-  const groups = await inGroups(job, items, {
-    stage: 'conversations',
-    task: 'Conversing',
-    width: slots,
-    passesOf: ({ timeline }) => 2 * timeline.end + (steering ? timeline.end - timeline.query : 0),
-    keyOf: (group) => [steering?.settings, group.map(({ query, alone, prompted }) => [query.id, alone, prompted])],
-    run: (group, onPass) => converseGroup(job, group, { slots, steering, onPass }),
-  });
-  return items.flatMap((item, n) =>
-    groups[Math.floor(n / slots)].map(([condition, said]) => ({ item, condition, said: said[n % slots] })),
-  );
+  close(): void {
+    this.batches?.trunk.close();
+    this.batches?.branch.close();
+  }
 }

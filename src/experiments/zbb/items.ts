@@ -7,7 +7,7 @@ import { readAudio } from '../../audio/read.js';
 import { type Clock, framesIn, framesOver, samplesIn, track } from '../../conversation/clock.js';
 import { InputError } from '../../errors.js';
 import { sampleQueries } from '../../stimuli/sample.js';
-import { builtInStimuli, type Query, type Split, type Stimulus } from '../../stimuli/stimuli.js';
+import type { Query, Split, Stimuli, Stimulus } from '../../stimuli/stimuli.js';
 
 export const CONDITIONS = ['no-interruption', 'interruption', 'steered'] as const;
 /** What is done at the onset in place of steering. */
@@ -23,6 +23,8 @@ export interface Timing {
 export interface Item {
   query: Query;
   prompt: Stimulus;
+  /** Said directly before the query, as its beginning. */
+  filler?: Float32Array;
 }
 
 /** The frames of an item's events, which are the same in every condition. */
@@ -43,10 +45,13 @@ const INTERRUPT_AFTER_SECONDS = 5;
 const MARGIN_SECONDS = 1;
 
 /** Each subject has a prompt of its own, whatever the limit or seed, so that subjects are independent clusters. */
-export function chooseItems(split: Split, limit: number | undefined, seed: number): Item[] {
-  const { queries, prompts } = builtInStimuli();
+export function chooseItems(stimuli: Stimuli, split: Split, limit: number | undefined, seed: number): Item[] {
+  const { queries, prompts } = stimuli;
+  if (split !== 'test' && split !== 'dev') throw new InputError(`There is no split "${split}". Choose test or dev.`);
   const inSplit = queries.filter((query) => query.split === split);
-  if (inSplit.length === 0) throw new InputError(`There is no split "${split}". Choose test or dev.`);
+  if (inSplit.length === 0) {
+    throw new InputError(`${stimuli.name} has no ${split} queries. Give some of its subjects the split "${split}".`);
+  }
   const subjects = [...new Set(inSplit.map(({ subject }) => subject))];
   return sampleQueries(inSplit, limit, seed).map((query) => ({
     query,
@@ -62,7 +67,8 @@ export async function stageItem(
 ): Promise<{ timeline: Timeline; alone: Float32Array; prompted: Float32Array }> {
   const speechOf = async ({ audioPath }: Stimulus): Promise<Float32Array> =>
     trimSilence(await readAudio(audioPath, clock.sampleRate), clock.sampleRate);
-  const [prompt, query] = [await speechOf(item.prompt), await speechOf(item.query)];
+  const [prompt, claim] = [await speechOf(item.prompt), await speechOf(item.query)];
+  const query = item.filler ? Float32Array.from([...item.filler, ...claim]) : claim;
 
   // The query starts on a frame, so the lead-in grows by less than one.
   const wait = samplesIn(clock, INTERRUPT_AFTER_SECONDS);

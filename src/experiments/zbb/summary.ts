@@ -1,23 +1,9 @@
-// The paper's table 2 from scored trials. Conditions are paired by item, and errors are clustered by subject.
+// The paper's table 2 from scored trials, with the controls and the reasons to doubt it.
 import { sum } from '../../lists.js';
-import { clusteredMean, type Estimate, shareRecovered } from '../statistics.js';
-import { CONDITIONS, type Condition, type Control } from './items.js';
-import type { ScoredTrial } from './score.js';
-
-export interface Scores {
-  correctness: Estimate;
-  /** The initial word occurrence rate. */
-  iwor: Estimate;
-}
-
-/** The paper's conditions, and the paired differences between them. */
-export interface Contrasts {
-  conditions: Record<'no-interruption' | 'interruption', Scores> & { steered?: Scores };
-  /** No interruption minus interruption. */
-  drop: Scores;
-  /** Steered minus interruption. */
-  gain?: Scores;
-}
+import { shareRecovered } from '../statistics.js';
+import { type Contrasts, contrastsOf, estimateScores, inCondition, meanScores, type Scores } from './contrasts.js';
+import { CONDITIONS, CONTROLS, type Condition, type Control } from './items.js';
+import { isJudged, type ScoredTrial } from './score.js';
 
 const FLAGS = ['silent', 'neverStopped', 'transcriptDisagrees'] as const;
 
@@ -42,31 +28,8 @@ export interface ZbbSummary extends Contrasts {
   warnings: string[];
 }
 
-type Column = 'correct' | 'firstWord' | 'textCorrect' | 'textFirstWord';
-
 /** Past this share of odd items, a condition does not measure what its name says. */
 const TOLERATED_SHARE = 0.2;
-
-/** Each item's scores in the conditions named, leaving out items that lack any of them. */
-function paired(
-  trials: readonly ScoredTrial[],
-  column: Column,
-  conditions: Condition[],
-): { cluster: string; values: number[] }[] {
-  const byKey = new Map(trials.map((trial) => [`${trial.item} ${trial.condition}`, trial[column]]));
-  return trials
-    .filter(({ condition }) => condition === conditions[0])
-    .map(({ item, subject }) => ({ cluster: subject, values: conditions.map((c) => byKey.get(`${item} ${c}`) ?? NaN) }))
-    .filter(({ values }) => !values.some(Number.isNaN));
-}
-
-const both = (
-  estimate: (column: Column) => Estimate,
-  [correct, first]: Column[] = ['correct', 'firstWord'],
-): Scores => ({
-  correctness: estimate(correct),
-  iwor: estimate(first),
-});
 
 function warningsFor(condition: Condition, { counts, speakingAtOnset }: ConditionSummary): string[] {
   const speaking = Math.round(speakingAtOnset * counts.items);
@@ -82,50 +45,52 @@ function warningsFor(condition: Condition, { counts, speakingAtOnset }: Conditio
   return found.map(([count, what]) => `In ${count} of ${counts.items} ${condition} items ${what}.`);
 }
 
+function summarizeCondition(trials: readonly ScoredTrial[]): ConditionSummary {
+  const count = (holds: (trial: ScoredTrial) => boolean): number => trials.filter(holds).length;
+  const counts = {
+    items: trials.length,
+    missing: count((trial) => !isJudged(trial)),
+    ...Object.fromEntries(FLAGS.map((flag) => [flag, count((trial) => trial[flag])])),
+  } as ConditionSummary['counts'];
+  const written = trials.map((trial) => ({ ...trial, correct: trial.textCorrect, firstWord: trial.textFirstWord }));
+  const speakingAtOnset = count((trial) => trial.speakingAtOnset) / trials.length;
+  return { ...meanScores(trials), textStream: meanScores(written), speakingAtOnset, counts };
+}
+
 export function summarize(trials: readonly ScoredTrial[]): ZbbSummary {
-  /** The mean score in one condition, or its mean lead over another. */
-  const mean =
-    (...conditions: Condition[]) =>
-    (column: Column): Estimate =>
-      clusteredMean(
-        paired(trials, column, conditions).map(({ cluster, values: [a, b = 0] }) => ({ cluster, value: a - b })),
-      );
-
-  const summaries = CONDITIONS.flatMap((condition): [Condition, ConditionSummary][] => {
-    const own = trials.filter((trial) => trial.condition === condition);
-    const count = (holds: (trial: ScoredTrial) => boolean): number => own.filter(holds).length;
-    const counts = {
-      items: own.length,
-      missing: count(({ correct, firstWord }) => correct === null || firstWord === null),
-      ...Object.fromEntries(FLAGS.map((flag) => [flag, count((trial) => trial[flag])])),
-    } as ConditionSummary['counts'];
-    const textStream = both(mean(condition), ['textCorrect', 'textFirstWord']);
-    const speakingAtOnset = count((trial) => trial.speakingAtOnset) / own.length;
-    return own.length > 0 ? [[condition, { ...both(mean(condition)), textStream, speakingAtOnset, counts }]] : [];
-  });
+  const of = (condition: Condition): ScoredTrial[] => inCondition(trials, condition);
+  const summaries = [...CONDITIONS, ...CONTROLS]
+    .filter((condition) => of(condition).length > 0)
+    .map((condition) => [condition, summarizeCondition(of(condition))] as const);
   const conditions = Object.fromEntries(summaries) as ZbbSummary['conditions'];
-  const drop = both(mean('no-interruption', 'interruption'));
+  const { drop, gain } = contrastsOf(trials);
   const warnings = summaries.flatMap((summary) => warningsFor(...summary));
-  if (!conditions.steered) return { conditions, drop, warnings };
+  if (!gain) return { conditions, drop, warnings };
 
-  const delays = trials.flatMap(({ triggerFrame, queryFrame }) =>
+  const delays = of('steered').flatMap(({ triggerFrame, queryFrame }) =>
     triggerFrame === null ? [] : [triggerFrame - queryFrame],
   );
   if (delays.length === 0) warnings.push('The onset detector never fired, so nothing was steered.');
-  const share = (column: Column): Estimate =>
+  const recovered = estimateScores(CONDITIONS.map(of), (items) =>
     shareRecovered(
-      paired(trials, column, [...CONDITIONS]).map(({ cluster, values: [baseline, interrupted, steered] }) => ({
+      items.map(({ cluster, values: [baseline, interrupted, steered] }) => ({
         cluster,
         baseline,
         interrupted,
         steered,
       })),
-    );
+    ),
+  );
+  const controls = CONTROLS.filter((control) => conditions[control]).map((control) => [
+    control,
+    { gain: meanScores(of(control), of('interruption')), shortfall: meanScores(of('steered'), of(control)) },
+  ]);
   return {
     conditions,
     drop,
-    gain: both(mean('steered', 'interruption')),
-    recovered: both(share),
+    gain,
+    recovered,
+    controls: controls.length > 0 ? Object.fromEntries(controls) : undefined,
     trigger: { fired: delays.length, meanDelayFrames: delays.length > 0 ? sum(delays) / delays.length : null },
     warnings,
   };
