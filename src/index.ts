@@ -12,9 +12,17 @@ export { type RunOptions, type RunResult, run } from './experiments/run.js';
 export type { Estimate } from './experiments/statistics.js';
 export { type StudyOptions, study } from './experiments/study.js';
 export type { Contrasts, Scores } from './experiments/zbb/contrasts.js';
+export { type DosesOptions, type DosesResult, doses } from './experiments/zbb/doses.js';
+export {
+  type FalseTriggersOptions,
+  type FalseTriggersResult,
+  falseTriggers,
+} from './experiments/zbb/false-triggers.js';
 export type { Condition } from './experiments/zbb/items.js';
+export { type RepeatsOptions, type RepeatsResult, repeats } from './experiments/zbb/repeats.js';
 export type { ScoredTrial } from './experiments/zbb/score.js';
 export type { ConditionSummary } from './experiments/zbb/summary.js';
+export { type SweepOptions, type SweepResult, sweep } from './experiments/zbb/sweep.js';
 export { type ZbbOptions, type ZbbResult, zbb } from './experiments/zbb/zbb.js';
 export type {
   Addition,
@@ -41,4 +49,5 @@ export { createJudge, type Judge, type JudgeOptions, type Verdict } from './scor
 export { loadTranscriber, type Transcriber } from './scoring/transcriber.js';
 export { createSteering, type Steering, type SteeringOptions } from './steering/steering.js';
 export { type PerceptionVector, readVector, type Schedule } from './steering/vector.js';
-export { builtInStimuli, type Query, type Stimulus } from './stimuli/stimuli.js';
+export { loadStimuli } from './stimuli/load.js';
+export { builtInStimuli, type Query, type Stimuli, type Stimulus } from './stimuli/stimuli.js';

@@ -41,9 +41,12 @@ export function report(folder: string, flags: { json?: boolean }): void {
   console.error(`\nReport: ${path}`);
 }
 
-export async function experiment(name: 'study' | 'fit' | 'zbb', flags: ModelFlags): Promise<void> {
-  const { study, fit, zbb } = bargein;
-  await withModel<ModelFlags, unknown>(flags, { study, fit, zbb }[name]);
+const { study, fit, zbb, sweep, repeats, doses, falseTriggers } = bargein;
+const EXPERIMENTS = { study, fit, zbb, sweep, repeats, doses, falseTriggers };
+export type Experiment = keyof typeof EXPERIMENTS;
+
+export async function experiment(name: Experiment, flags: ModelFlags): Promise<void> {
+  await withModel<ModelFlags, unknown>(flags, EXPERIMENTS[name]);
   report(flags.out, flags);
 }
 

@@ -1,6 +1,7 @@
 #!/usr/bin/env node
 import { createRequire } from 'node:module';
 import { Command, CommanderError, type Option } from 'commander';
+import type { Experiment } from './actions.js';
 import * as flags from './options.js';
 
 const [EXIT_FAILURE, EXIT_BAD_INPUT] = [1, 2];
@@ -20,16 +21,60 @@ function command(usage: string, description: string, options: Option[][]): Comma
   return made;
 }
 
-const experiments = [
-  ['study', 'fit the perception vector, then run the benchmark with it', [flags.labels(), flags.benchmark()]],
-  ['fit', 'fit the perception vector', [flags.labels()]],
-  ['zbb', 'run the Zero-Buffer Benchmark', [flags.vector(), flags.benchmark()]],
-] as const;
-for (const [name, description, own] of experiments) {
-  command(name, description, [flags.out(), flags.batching(), flags.model(), flags.schedule(), ...own]).action(
-    async (options) => (await actions()).experiment(name, options),
+const steered = (): Option[] => [...flags.vector(), ...flags.schedule()];
+const zbbItems = (): Option[] => [...flags.split(), ...flags.benchmark()];
+
+function experiment(name: string, job: Experiment, description: string, ...own: Option[][]): void {
+  command(name, description, [flags.out(), flags.batching(), flags.model(), ...own]).action(async (options) =>
+    (await actions()).experiment(job, options),
   );
 }
+
+experiment(
+  'study',
+  'study',
+  'the whole paper: fit the perception vector, and run the benchmark and the analyses with it',
+  [flags.text('--full', 'add the costly parts: controls, repeats, doses, false triggers and the sweep')],
+  flags.schedule(),
+  flags.labels(),
+  zbbItems(),
+  flags.controls(),
+  flags.scoreFrom('audio, but text for the sweep; only for the parts of --full'),
+  flags.seeds(),
+  flags.intervals(),
+  flags.grid(),
+);
+experiment('fit', 'fit', 'fit the perception vector', [flags.stimuli()], flags.schedule(), flags.labels());
+experiment('zbb', 'zbb', 'run the Zero-Buffer Benchmark', steered(), zbbItems(), flags.controls());
+experiment(
+  'sweep',
+  'sweep',
+  'choose the layer, strength and span on dev, try them on test, and store them with the vector',
+  steered(),
+  flags.grid(),
+  flags.labels(),
+  flags.benchmark(),
+  flags.scoreFrom('text; test is always scored from audio'),
+);
+experiment(
+  'repeats',
+  'repeats',
+  'repeat the benchmark over seeds',
+  steered(),
+  flags.seeds(),
+  zbbItems(),
+  flags.scoreFrom('audio'),
+);
+experiment('doses', 'doses', 'measure the drop with filler before the subject', zbbItems(), flags.scoreFrom('audio'));
+experiment(
+  'false-triggers',
+  'falseTriggers',
+  'measure what steering costs when nobody has interrupted',
+  steered(),
+  flags.intervals(),
+  zbbItems(),
+  flags.scoreFrom('audio'),
+);
 
 command('run <recording>', 'play a recording (WAV, FLAC, MP3 or Ogg) to the model, and save its answer', [
   flags.out(),

@@ -15,6 +15,11 @@ function named(option: Option, name?: string): Option {
 export const text = (flags: string, help: string): Option => new Option(flags, help);
 export const number = (flags: string, help: string, name?: string): Option =>
   named(new Option(flags, help).argParser(toNumber), name);
+const numbers = (flags: string, help: string, name?: string): Option =>
+  named(
+    new Option(flags, help).argParser((list) => list.split(',').map(toNumber)),
+    name,
+  );
 const group = (heading: string, ...options: Option[]): Option[] => options.map((option) => option.helpGroup(heading));
 
 export const json = (): Option => text('--json', 'print the results as JSON');
@@ -23,6 +28,8 @@ export const out = (): Option[] => [
   text('--out <dir>', 'the run folder; the same command resumes it').makeOptionMandatory(),
   json(),
 ];
+
+export const stimuli = (): Option => text('--stimuli <file>', 'your own items, in a CSV or JSON Lines file');
 
 export const batching = (): Option[] => [
   number('--limit <n>', 'use a seeded sample of this many items'),
@@ -81,12 +88,46 @@ export const judge = (): Option[] =>
     text('--judge-model <name>', "the endpoint's model (default: gpt-4.1-mini)"),
   );
 
-export const benchmark = (): Option[] => [
-  ...group(
+export const transcriber = (): Option[] =>
+  group('Scoring:', text('--transcriber <name>', 'whisper-base, whisper-small, ..., a hub id or a folder'));
+
+export const scoreFrom = (byDefault: string): Option[] =>
+  group(
+    'Scoring:',
+    text('--score-from <source>', `the text stream is much quicker (default: ${byDefault})`).choices(['audio', 'text']),
+  );
+
+export const split = (): Option[] =>
+  group(
     'Benchmark:',
     text('--split <name>', 'test is reported, dev is for choosing settings (default: test)').choices(['test', 'dev']),
+  );
+
+export const benchmark = (): Option[] => [
+  stimuli(),
+  ...group(
+    'Benchmark:',
     number('--response <seconds>', 'how long after the query the answer is scored', 'responseSeconds'),
   ),
-  ...group('Scoring:', text('--transcriber <name>', 'whisper-base, whisper-small, ..., a hub id or a folder')),
+  ...transcriber(),
   ...judge(),
 ];
+
+export const controls = (): Option[] =>
+  group('Benchmark:', text('--controls', 'add a random vector, the reversed vector and a mute as conditions'));
+
+export const seeds = (): Option[] => group('Repeats:', number('--seeds <n>', 'how many, from --seed up (default: 3)'));
+
+export const intervals = (): Option[] =>
+  group(
+    'False triggers:',
+    numbers('--intervals <seconds,...>', 'expected times between them (default: 8,4,2,1,0.5)', 'intervalsSeconds'),
+  );
+
+export const grid = (): Option[] =>
+  group(
+    'Sweep:',
+    numbers('--layers <n,...>', "(default: --layer, or five around the preset's)"),
+    numbers('--strengths <alpha,...>', "(default: --strength, or 0.25, 0.5, 1 and 2 times the preset's)"),
+    numbers('--spans <frames,...>', '(default: --span, or 1,3,6)', 'spansFrames'),
+  );
