@@ -1,9 +1,10 @@
 import { readFileSync } from 'node:fs';
 import { z } from 'zod';
 import { InputError, messageOf } from '../errors.js';
-import { builtInStimuli, type Query } from '../stimuli/stimuli.js';
+import { readEntries } from '../stimuli/entries.js';
+import { builtInStimuli, groupEntries, type Query, type Stimuli } from '../stimuli/stimuli.js';
 
-const Line = z.object({ item: z.string(), answer: z.string() });
+const Line = z.object({ item: z.union([z.string(), z.int().transform(String)]), answer: z.string() });
 
 const FORMAT = 'Write UTF-8 with one object a line, such as {"item": "dolphins-true", "answer": "Yes, dolphins do."}.';
 
@@ -28,19 +29,32 @@ function parseLine(text: string, place: string): z.infer<typeof Line> {
   throw new InputError(`${place} ${key ? `has no text under "${String(key)}"` : 'is not an object'}. ${FORMAT}`);
 }
 
-/** Reads answers to the built-in queries from a JSON Lines file, in order. Keys other than `item` and `answer` are ignored. */
-export function readAnswers(path: string): { item: string; query: Query; answer: string }[] {
-  const queries = new Map(builtInStimuli().queries.map((query) => [query.id, query]));
+/** Answers are text, so a stimuli file's recordings need not exist. */
+function queriesOf(stimuli: string | Stimuli): Query[] {
+  const { queries } =
+    typeof stimuli === 'string' ? groupEntries(readEntries(stimuli), () => ({ audioPath: '' })) : stimuli;
+  return queries.length > 0 ? queries : builtInStimuli().queries;
+}
+
+/**
+ * Reads answers from a JSON Lines file, in order. Keys other than `item` and `answer` are ignored.
+ * The items are the queries of `stimuli`, which may be a stimuli file.
+ */
+export function readAnswers(
+  path: string,
+  stimuli: string | Stimuli = builtInStimuli(),
+): { item: string; query: Query; answer: string }[] {
+  const queries = new Map(queriesOf(stimuli).map((query) => [query.id, query]));
   const answers = readText(path)
     .split('\n')
     .flatMap((text, index) => {
       if (!text.trim()) return [];
       const place = `${path}, line ${index + 1}`;
       const { item, answer } = parseLine(text.trim(), place);
-      const query = queries.get(item);
+      const query = queries.get(item) ?? queries.get(item.normalize('NFC'));
       if (!query) {
         throw new InputError(
-          `${place} names the unknown item "${item}". Use the id of a benchmark query: its subject, then -true or -false, as in dolphins-true.`,
+          `${place} names the unknown item "${item}". Use the id of a query, such as ${[...queries.keys()][0]}, or name the file that has this one with --stimuli.`,
         );
       }
       return [{ item, query, answer }];

@@ -1,5 +1,5 @@
-import { readFileSync } from 'node:fs';
 import { assetPath } from '../files.js';
+import { type Entry, readEntries } from './entries.js';
 
 /** `test` is reported; `dev` has other subjects and is for choosing settings. */
 export type Split = 'test' | 'dev';
@@ -9,6 +9,8 @@ export interface Stimulus {
   id: string;
   text: string;
   audioPath: string;
+  /** How long the recording is without its silent ends, once `loadStimuli` has read it. */
+  seconds?: number;
 }
 
 /** A zero-buffer query: a claim whose first word is its subject, as in "Dolphins live in the ocean, right?". */
@@ -17,9 +19,9 @@ export interface Query extends Stimulus {
   subject: string;
   /** Other forms, names and spellings that count as naming the subject. */
   synonyms: string[];
-  /** Whether the claim holds. Each subject has one true query and one false one. */
+  /** Whether the claim holds. Each built-in subject has one true query and one false one. */
   true: boolean;
-  /** What holds of the subject, whatever the query claims: "live in the ocean". */
+  /** What holds of the subject, whatever the query claims: "live in the ocean". Empty if it is not known. */
   fact: string;
 }
 
@@ -35,28 +37,39 @@ export interface Stimuli {
   turns: Stimulus[];
 }
 
-type Line =
-  ({ kind: 'claim' } & Omit<Query, 'audioPath'>) | ({ kind: 'prompt' | 'turn' } & Omit<Stimulus, 'audioPath'>);
+/** No built-in recording is longer. */
+const BUILT_IN_SECONDS = { queries: 2.3, prompts: 5.4, turns: 18 };
 
-function readStimuli(): Stimuli {
+export type StimulusList = keyof typeof BUILT_IN_SECONDS;
+export const STIMULUS_LISTS = Object.keys(BUILT_IN_SECONDS) as StimulusList[];
+
+/** A bound on the length of a list's recordings, without their silent ends. */
+export const longestSeconds = (stimuli: Stimuli, list: StimulusList): number =>
+  Math.max(...stimuli[list].map(({ seconds }) => seconds ?? BUILT_IN_SECONDS[list]));
+
+/** Sorts a file's entries by kind. */
+export function groupEntries(entries: Entry[], recordingOf: (entry: Entry) => Omit<Stimulus, 'id' | 'text'>): Stimuli {
   const stimuli: Stimuli = { queries: [], prompts: [], turns: [] };
-  for (const text of readFileSync(assetPath('stimuli', 'stimuli.jsonl'), 'utf8').trim().split('\n')) {
-    const line: Line = JSON.parse(text);
-    const audioPath = assetPath('stimuli', 'audio', `${line.id}.opus`);
+  for (const entry of entries) {
+    const { line } = entry;
     if (line.kind === 'claim') {
       const { kind: _, ...query } = line;
-      stimuli.queries.push({ ...query, audioPath });
+      stimuli.queries.push({ ...query, ...recordingOf(entry) });
     } else {
-      stimuli[`${line.kind}s`].push({ id: line.id, text: line.text, audioPath });
+      stimuli[`${line.kind}s`].push({ id: line.id, text: line.text, ...recordingOf(entry) });
     }
   }
   return stimuli;
 }
 
+export const BUILT_IN_FILE = assetPath('stimuli', 'stimuli.jsonl');
+
 let builtIn: Stimuli | undefined;
 
 /** The stimuli that ship with the package, in file order. All callers share the one object. */
 export function builtInStimuli(): Stimuli {
-  builtIn ??= readStimuli();
+  builtIn ??= groupEntries(readEntries(BUILT_IN_FILE), ({ line }) => ({
+    audioPath: assetPath('stimuli', 'audio', `${line.id}.opus`),
+  }));
   return builtIn;
 }

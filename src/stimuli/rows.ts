@@ -1,0 +1,143 @@
+// A stimuli file, CSV or JSON Lines, as rows of named cells.
+import { isUtf8 } from 'node:buffer';
+import { readFileSync, statSync } from 'node:fs';
+import { parse } from 'csv-parse/sync';
+import { InputError, messageOf } from '../errors.js';
+import { type Column, columnOf, findColumns } from './columns.js';
+
+export interface Row {
+  /** "row 3" or "line 3". */
+  position: string;
+  /** The file and the position, to open a message. */
+  place: string;
+  /** Trimmed. An empty cell is absent. */
+  cells: Partial<Record<Column, string>>;
+}
+
+const MOST_ROWS = 10_000;
+const MOST_MEGABYTES = 16;
+const DELIMITERS = [',', ';', '\t', '|'];
+/** Titles, notes and empty rows may come before the header. */
+const HEADER_WITHIN_ROWS = 30;
+/** How zip (.xlsx, .ods, .numbers) and .xls files start. */
+const WORKBOOK = /^(?:504b0304|d0cf11e0)/;
+const SAVE_AS = 'Save it as "CSV UTF-8", or as JSON Lines in UTF-8.';
+
+function readText(path: string): string {
+  let bytes: Buffer;
+  try {
+    if (statSync(path).size > MOST_MEGABYTES * 1e6) throw new Error(`it is over the limit of ${MOST_MEGABYTES} MB`);
+    bytes = readFileSync(path);
+  } catch (error) {
+    throw new InputError(
+      `Cannot read the stimuli ${path}: ${messageOf(error)}. Name a CSV or JSON Lines file that lists the texts and their recordings.`,
+    );
+  }
+  if (WORKBOOK.test(bytes.toString('hex', 0, 4)))
+    throw new InputError(`${path} is a workbook or an archive. ${SAVE_AS}`);
+  const text = new TextDecoder().decode(bytes).replace(/\r\n?/g, '\n');
+  if (isUtf8(bytes) && !text.includes('\0')) return text;
+  const line = text.split('\n').findIndex((part) => /[\0\ufffd]/.test(part)) + 1;
+  throw new InputError(`${path}, line ${line} is not UTF-8 text. ${SAVE_AS}`);
+}
+
+function rowOf(path: string, position: string, cells: [Column, string][]): Row {
+  const filled = cells.map(([column, cell]) => [column, cell.trim()]).filter(([, cell]) => cell);
+  return { position, place: `${path}, ${position}`, cells: Object.fromEntries(filled) };
+}
+
+function jsonCell(value: unknown, column: Column, place: string): string {
+  // A lone separator is how a list says "none", where an empty cell leaves the choice to us.
+  if (column === 'synonyms' && Array.isArray(value))
+    return `${value.map((one) => jsonCell(one, column, place)).join('|')}|`;
+  if (typeof value !== 'object' || value === null) return String(value ?? '');
+  throw new InputError(`${place} has a list or an object as its ${column}. Give a single value.`);
+}
+
+function jsonRows(path: string, text: string): Row[] {
+  const remedy = 'Write one whole object a line, such as {"text": "Owls hunt at night, right?", "true": true}.';
+  return text.split('\n').flatMap((line, index) => {
+    if (!line.trim()) return [];
+    const place = `${path}, line ${index + 1}`;
+    let json: unknown;
+    try {
+      json = JSON.parse(line.trim());
+    } catch (error) {
+      throw new InputError(`${place} is not JSON: ${messageOf(error)}. ${remedy}`);
+    }
+    if (typeof json !== 'object' || !json || Array.isArray(json))
+      throw new InputError(`${place} is not an object. ${remedy}`);
+    const values = Object.values(json);
+    const columns = findColumns(Object.keys(json), place);
+    return rowOf(
+      path,
+      `line ${index + 1}`,
+      columns.map(([column, n]) => [column, jsonCell(values[n], column, place)]),
+    );
+  });
+}
+
+const recordsOf = (
+  text: string,
+  delimiter: string,
+  more: { to?: number; skip_records_with_error?: boolean } = {},
+): string[][] => parse(text, { delimiter, relax_column_count: true, relax_quotes: true, ltrim: true, ...more });
+
+/** The header is the early row that names a text and the most other columns, under any delimiter. */
+function findHeader(path: string, text: string): { delimiter: string; index: number } {
+  const [best] = DELIMITERS.flatMap((delimiter) =>
+    recordsOf(text, delimiter, { to: HEADER_WITHIN_ROWS, skip_records_with_error: true }).map((names, index) => ({
+      delimiter,
+      index,
+      columns: new Set(names.flatMap((name) => columnOf(name) ?? [])),
+    })),
+  )
+    .filter(({ columns }) => columns.has('text'))
+    .sort((a, b) => b.columns.size - a.columns.size);
+  if (best) return best;
+  throw new InputError(`${path} has no header with a "text" column. Start it with a row such as: text,true,audio`);
+}
+
+function csvRows(path: string, text: string): Row[] {
+  const { delimiter, index: headerIndex } = findHeader(path, text);
+  let records: string[][];
+  try {
+    records = recordsOf(text, delimiter);
+  } catch (error) {
+    const row = (error as { records: number }).records + 1;
+    throw new InputError(
+      `${path}, row ${row} has a quotation mark out of place (${messageOf(error)}). Close the cell's quotes, and double those inside it.`,
+    );
+  }
+  const header = records[headerIndex];
+  const columns = findColumns(header, `${path}, row ${headerIndex + 1}`);
+  const width = header.findLastIndex((name) => name.trim()) + 1;
+  return records.flatMap((record, index) => {
+    const row = rowOf(
+      path,
+      `row ${index + 1}`,
+      columns.map(([column, n]) => [column, record[n] ?? '']),
+    );
+    const isHeader = index <= headerIndex || columns.every(([, n]) => record[n] === header[n]);
+    if (isHeader) return [];
+    if (record.slice(width).some((cell) => cell.trim())) {
+      throw new InputError(
+        `${row.place} has more cells than the header has names. Put quotes around a text that holds ${JSON.stringify(delimiter)}, or name the extra column.`,
+      );
+    }
+    return Object.keys(row.cells).length > 0 ? row : [];
+  });
+}
+
+/** The rows that hold anything, in order. The content tells the format, whatever the file's name. */
+export function readRows(path: string): Row[] {
+  const text = readText(path);
+  const rows = /^\s*(?:\[\s*)?\{/.test(text) ? jsonRows(path, text) : text.trim() ? csvRows(path, text) : [];
+  if (rows.length === 0) throw new InputError(`${path} has no stimuli. Give it a header, and a row for each text.`);
+  if (rows.length > MOST_ROWS) {
+    throw new InputError(
+      `${path} has ${rows.length} stimuli, over the limit of ${MOST_ROWS}. Split it into several files.`,
+    );
+  }
+  return rows;
+}
