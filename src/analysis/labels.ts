@@ -1,8 +1,9 @@
 // Sorts frames into the perceptive and generative classes of the paper's section 5.
 import { InputError } from '../errors.js';
-import { sum } from '../lists.js';
+import { logMeanExp } from './tables.js';
 
-export type State = 'perceptive' | 'generative';
+export const STATES = ['perceptive', 'generative'] as const;
+export type State = (typeof STATES)[number];
 
 /** A recorded frame. The affinities are natural logs of their means over the labelling layers. */
 export interface ScoredFrame {
@@ -10,6 +11,15 @@ export interface ScoredFrame {
   logPerception: number;
   /** If both talk, the model counts. */
   talker: 'user' | 'model' | null;
+}
+
+/** A frame's class, if it has one. */
+export type StateOf = (frame: ScoredFrame) => State | undefined;
+
+/** Natural logs. */
+export interface Thresholds {
+  generation: number;
+  perception: number;
 }
 
 export interface LabelOptions {
@@ -23,7 +33,7 @@ export interface LabelOptions {
 export interface LabelSummary {
   method: 'affinity' | 'activity';
   /** Null when labelling by activity. */
-  logThresholds: { generation: number; perception: number } | null;
+  logThresholds: Thresholds | null;
   /** `agreement` is the share of a class's frames in which the expected speaker was talking. */
   classes: Record<State, { frames: number; agreement: number }>;
 }
@@ -34,8 +44,7 @@ const TALKER_IN = { perceptive: 'user', generative: 'model' } as const;
 /** The log of the mean probability over layers `first` to `last`. */
 export function logMeanOver(logs: ArrayLike<number>, [first, last]: readonly [number, number]): number {
   const band = Array.from(logs).slice(first, last + 1);
-  const peak = Math.max(...band);
-  return peak + Math.log(sum(band.map((value) => Math.exp(value - peak))) / band.length);
+  return logMeanExp(band);
 }
 
 const lowerMedian = (values: number[]): number => values.sort((a, b) => a - b)[(values.length - 1) >> 1];
@@ -56,11 +65,11 @@ export function checkLabelOptions({
   }
 }
 
-/** Gives a frame's class, if it has one, and how well the classes agree with who was talking. */
+/** Gives each frame's class, and how well the classes agree with who was talking. Labels by activity ignore `thresholds`. */
 export function labelFrames(
   frames: readonly ScoredFrame[],
   options: LabelOptions = {},
-): { stateOf(frame: ScoredFrame): State | undefined; summary: LabelSummary } {
+): { stateOf: StateOf; thresholds: Thresholds; summary: LabelSummary } {
   const { labels: method = 'affinity' } = options;
   const talking = frames.filter((frame) => frame.talker);
   if (!talking.some((frame) => frame.talker === 'model')) {
@@ -93,9 +102,11 @@ export function labelFrames(
             'Set --generation-threshold and --perception-threshold, or use --labels activity.',
     );
   };
+  const thresholds = { generation, perception };
   const classes = { perceptive: describe('perceptive'), generative: describe('generative') };
   return {
     stateOf,
-    summary: { method, logThresholds: method === 'affinity' ? { generation, perception } : null, classes },
+    thresholds,
+    summary: { method, logThresholds: method === 'affinity' ? thresholds : null, classes },
   };
 }

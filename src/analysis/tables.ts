@@ -13,8 +13,8 @@ export const mean = (values: readonly number[]): number => sum(values) / values.
 export const cellwise = (tables: readonly number[][][], combine: (cells: number[]) => number): number[][] =>
   transposed(tables).map((rows) => transposed(rows).map((cells) => combine(cells)));
 
-/** The log of a sum of exponentials, without underflow. */
-export function logSumExp(logs: readonly number[]): number {
+/** The log of the mean of the exponentials, without underflow. */
+export function logMeanExp(logs: readonly number[], weights: readonly number[] = logs.map(() => 1)): number {
   const peak = logs.reduce((most, value) => Math.max(most, value));
-  return peak + Math.log(sum(logs.map((value) => Math.exp(value - peak))));
+  return peak + Math.log(sum(logs.map((value, n) => weights[n] * Math.exp(value - peak))) / sum(weights));
 }

@@ -118,6 +118,7 @@ export interface AnalysisResult {
     /** The length of a frame. */
     frameSeconds: number;
     labelLayers: [number, number];
+    labels: 'affinity' | 'activity';
     /** What a state is entered or left at, on the affinities over the label layers. */
     logThresholds: { generation: number; perception: number };
     steering: Steering['settings'] | null;

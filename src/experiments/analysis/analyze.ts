@@ -1,0 +1,122 @@
+// The paper's analyses of a model's inner state: section 3, and appendices C, D, E and G.
+import { labelFrames } from '../../analysis/labels.js';
+import type { DuplexModel } from '../../models/duplex.js';
+import type { Steering } from '../../steering/steering.js';
+import { type ResultsWith, saveResults } from '../results.js';
+import { steeringOf, withTranscriber } from '../tools.js';
+import { encodeTurns, recordTurns, stageTurn } from '../turns.js';
+import type { Item, Timing } from '../zbb/items.js';
+import { LENS_EXAMPLES, lensExample, wordsOf } from './examples.js';
+import { encodeOnsets } from './onset-items.js';
+import { type AttentionSettings, framesFromOnset, readOnsets } from './onsets.js';
+import { type AnalysisOptions, type AnalysisPlan, planAnalysis } from './plan.js';
+import type { AnalysisResult, LensExample } from './result.js';
+import { separation } from './separation.js';
+import { attentionOf, inertiaOf } from './summary.js';
+import { turnTaking } from './turn-taking.js';
+
+type Findings = Omit<AnalysisResult, 'settings' | 'notes'>;
+
+const subjectsOf = (items: readonly Item[]): string[] => items.map(({ query }) => query.subject);
+
+function notesOn({ pca, lens, attention }: Findings, steering?: Steering): string[] {
+  const notes: [unknown, string][] = [
+    [
+      !steering,
+      'There was no vector, so the steered condition was left out. Run `bargein fit` in this folder, or give --vector.',
+    ],
+    [!pca, 'The principal components were left out: they need two conversations with frames of both classes.'],
+    [
+      lens.some(({ listening }) => listening.words.length === 0),
+      "The transcriber gave no timed words for a lens example, so it is shown without the user's.",
+    ],
+    [
+      lens.some(({ speaking }) => !speaking),
+      'The model did not answer in a lens example, so it has no speaking stretch.',
+    ],
+    [
+      steering && attention.layer <= steering.settings.layer,
+      `Attention was read in block ${attention.layer}, and the vector is added after block ${steering?.settings.layer}, ` +
+        'so steering can change it only through the tokens that the model emits.',
+    ],
+  ];
+  return notes.filter(([applies]) => applies).map(([, note]) => note);
+}
+
+/** With the turn-by-turn queries as the interruption, and then with ZBB's. */
+async function atOnsets(
+  { job, items, settings }: AnalysisPlan,
+  {
+    steering,
+    attention,
+    thresholds,
+  }: { steering?: Steering; attention: AttentionSettings; thresholds: AnalysisResult['settings']['logThresholds'] },
+): Promise<Pick<Findings, 'inertia' | 'attention'>> {
+  const { leadInSeconds, batch: width } = settings;
+  const turns = await encodeOnsets(job, items.turns, { leadInSeconds, frames: framesFromOnset() });
+  const ofTurns = await readOnsets(job, turns, { width, steering });
+
+  const benchmark = job.folder.settingsOf('zbb') as (Timing & { split: string }) | undefined;
+  const benchmarked = benchmark?.split === settings.split ? benchmark : undefined;
+  const queries = await encodeOnsets(job, items.zbb, {
+    leadInSeconds,
+    frames: framesFromOnset(attention),
+    benchmarked,
+  });
+  const ofQueries = await readOnsets(job, queries, { width, steering, attention });
+  return {
+    inertia: {
+      turns: inertiaOf(ofTurns, subjectsOf(turns), thresholds),
+      zbb: inertiaOf(ofQueries, subjectsOf(queries), thresholds),
+    },
+    attention: attentionOf(ofQueries, subjectsOf(queries), attention),
+  };
+}
+
+/**
+ * Measures the data of the paper's figures 2 to 7, 11 to 17 and 20, and adds it to the folder's `results.json`.
+ * The steered condition needs a vector: the one given, or else the run folder's own.
+ */
+export async function analyze(model: DuplexModel, options: AnalysisOptions): Promise<ResultsWith<'analysis'>> {
+  const plan = await planAnalysis(model, options);
+  const { job, turnWidth, settings } = plan;
+  const steering = await steeringOf(job, options);
+  const { attentionLayer = Math.min((steering?.settings ?? model.preset).layer + 1, model.layerCount - 1) } = options;
+  const attention = { layer: attentionLayer, laterFrames: plan.attentionFrames };
+
+  // First, so that a transcriber that cannot be loaded costs no work, and its memory is free again for the rest.
+  const examples = plan.turns.slice(0, LENS_EXAMPLES);
+  const { transcriber, words } = await withTranscriber(model, options, async (loaded) => {
+    const heard = [];
+    for (const turn of examples)
+      heard.push(await wordsOf(job, await stageTurn(model, turn, settings.leadInSeconds), loaded));
+    return { transcriber: loaded.name, words: heard };
+  });
+
+  const turns = await recordTurns(job, await encodeTurns(job, plan.turns, settings.leadInSeconds), turnWidth);
+  const { stateOf, thresholds, summary } = labelFrames(
+    turns.flatMap(({ recorded }) => recorded),
+    plan.labels,
+  );
+  // Only now, so that labels which fail can be changed without recording again.
+  job.folder.claim('analysis-labels', { labels: summary.method, thresholds });
+
+  const lens: LensExample[] = [];
+  for (const [n, example] of examples.entries()) lens.push(await lensExample(job, example, turns[n], words[n]));
+  const findings = {
+    turnTaking: await turnTaking(job, turns, turnWidth),
+    lens,
+    pca: await separation(job, turns, stateOf, turnWidth),
+    ...(await atOnsets(plan, { steering, attention, thresholds })),
+  };
+  const used = {
+    frameSeconds: model.frameSamples / model.sampleRate,
+    labels: summary.method,
+    logThresholds: thresholds,
+    steering: steering?.settings ?? null,
+    transcriber,
+  };
+  return saveResults(job, {
+    analysis: { settings: { ...settings, ...used }, ...findings, notes: notesOn(findings, steering) },
+  });
+}
