@@ -30,19 +30,27 @@ export function listen({ convolutions, encoder, decoder, across }: WhisperWeight
   );
 }
 
-/** Logits [slots, vocabulary] of the token after i32 `tokens` [slots]. `heard` is what `listen` gave, for each slot. */
+/**
+ * Logits [slots, vocabulary] of the token after i32 `tokens` [slots]. `heard` is what `listen` gave, for each slot.
+ * `onAcross` is shown each layer's queries over it, [slots, heads, 1, size].
+ */
 export function predict(
   { decoder, embeddings }: WhisperWeights,
   { tokens, positions }: { tokens: Tensor; positions: Tensor },
   attend: Attend[],
   heard: Tensor[][],
+  onAcross?: (layer: number, queries: Tensor) => void,
 ): Tensor {
   const x = lookup(embeddings, tokens).add(
     lookup(decoder.positions.reshape(DECODER_POSITIONS, embeddings.width), positions),
   );
   const h = decoder.blocks.reduce((y, weights, layer) => {
     const [keys, values] = heard[layer];
-    return block(y, weights, attend[layer], (queries) => attention(byHead(queries, tokens.size), keys, values));
+    return block(y, weights, attend[layer], (across) => {
+      const queries = byHead(across, tokens.size);
+      onAcross?.(layer, queries);
+      return attention(queries, keys, values);
+    });
   }, x);
   return matmul(norm(h, decoder.finalNorm), embeddings);
 }

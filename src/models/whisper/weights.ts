@@ -34,6 +34,8 @@ export const generationSchema = z.object({
   no_timestamps_token_id: token,
   suppress_tokens: z.array(token).default([]),
   begin_suppress_tokens: z.array(token).default([]),
+  // [layer, head] of those that follow the audio. Only word times need them.
+  alignment_heads: z.array(z.tuple([token, token])).catch([]),
   // English-only models have neither.
   lang_to_id: z.object({ '<|en|>': token }).optional(),
   task_to_id: z.object({ transcribe: token }).optional(),
