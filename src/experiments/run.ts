@@ -9,11 +9,16 @@ import { digestOf } from '../files.js';
 import type { DuplexModel, ModelInfo, Pass, SlotInput } from '../models/duplex.js';
 import { tally } from '../progress.js';
 import { createSteering, type Steering, type SteeringOptions } from '../steering/steering.js';
-import { detectOnsets, wasSpeaking } from '../steering/trigger.js';
+import { createTrigger, detectOnsets, wasSpeaking } from '../steering/trigger.js';
 import { type Job, type JobOptions, openJob } from './job.js';
+import type { TranscriberOptions } from './tools.js';
+import { saveWords, WORDS_FILE } from './words.js';
 
-export interface RunOptions extends JobOptions, SteeringOptions {
-  /** Adds both affinities at every layer to the trace. */
+export interface RunOptions extends JobOptions, SteeringOptions, TranscriberOptions {
+  /**
+   * Adds both affinities and the top token at every layer to the trace, and stores the user's timed words unless
+   * `transcriber` is `none`.
+   */
   lens?: boolean;
   /** Silence to put before the recording. The default is 0. */
   leadInSeconds?: number;
@@ -40,11 +45,12 @@ export interface RunResult {
 const LONGEST_PADDING_SECONDS = 3600;
 
 function traceLine(pass: Pass, steering: number): string {
-  const { frame, userCodes, textToken, text, audioCodes, logGeneration, logPerception } = pass;
+  const { frame, userCodes, textToken, text, audioCodes, logGeneration, logPerception, textLens } = pass;
   const rounded = (values?: Float32Array): number[] | null =>
     values ? [...values].map((v) => Number(v.toFixed(5))) : null;
   const lens = logGeneration && { logGeneration: rounded(logGeneration), logPerception: rounded(logPerception) };
-  return `${JSON.stringify({ frame, userCodes, textToken, text, audioCodes, steering, ...lens })}\n`;
+  const tokens = textLens && { ...textLens, logEmitted: rounded(textLens.logEmitted) };
+  return `${JSON.stringify({ frame, userCodes, textToken, text, audioCodes, steering, ...lens, ...tokens })}\n`;
 }
 
 /** Writes `output.wav`, `conversation.wav` and `trace.jsonl`. With a vector, it steers whenever the user interrupts. */
@@ -54,14 +60,14 @@ export async function run(model: DuplexModel, recording: string, options: RunOpt
   checkAmount('The tail', tailSeconds, LONGEST_PADDING_SECONDS);
   const speech = await readAudio(recording, model.sampleRate);
   const steering = await createSteering(model, options);
-  const job = openJob(model, options, ['output.wav', 'conversation.wav', 'trace.jsonl']);
+  const lensOutputs = lens ? [WORDS_FILE, 'figures', 'report.html'] : [];
+  const job = openJob(model, options, ['output.wav', 'conversation.wav', 'trace.jsonl', ...lensOutputs]);
   job.folder.claim('run', { recording: digestOf(speech), leadInSeconds, tailSeconds, lens, ...steering?.settings });
 
   const start = samplesIn(model, leadInSeconds);
   const length = start + speech.length + samplesIn(model, tailSeconds);
   const user = track(model, framesOver(model, length), [start, speech]);
   const frames = model.encode(user, { onProgress });
-  const onsets = new Set(detectOnsets(model, user));
 
   // The model's audio is decoded in long stretches, and early only when the trigger has to hear it.
   const output = new Float32Array(user.length);
@@ -71,15 +77,14 @@ export async function run(model: DuplexModel, recording: string, options: RunOpt
     if (undecoded.length > 0) output.set(decoder.push(undecoded), undecoded[0].frame * model.frameSamples);
     undecoded.length = 0;
   };
-  const triggers: number[] = [];
+  const { fired: triggers, additionAt } = createTrigger(detectOnsets(model, user), steering, (frame) => {
+    // With or without a vector, so that the audio's last bits do not depend on that.
+    decodeSoFar();
+    return wasSpeaking(model, output, frame);
+  });
   let add: SlotInput['add'];
   const intervene = (frame: number): Pick<SlotInput, 'add'> => {
-    if (onsets.has(frame)) {
-      // With or without a vector, so that the audio's last bits do not depend on that.
-      decodeSoFar();
-      if (steering && wasSpeaking(model, output, frame)) triggers.push(frame);
-    }
-    add = steering?.additionAt(frame - (triggers.at(-1) ?? -Infinity));
+    add = additionAt(frame);
     return { add };
   };
 
@@ -106,7 +111,7 @@ export async function run(model: DuplexModel, recording: string, options: RunOpt
   job.folder.write('conversation.wav', encodeWav(channels, model.sampleRate));
   job.folder.write('trace.jsonl', trace.join(''));
 
-  const warnings: string[] = [];
+  const warnings = lens ? await saveWords(job, user, options) : [];
   if (!loudFrames(speech, model.frameSamples).includes(true)) {
     warnings.push(
       `${recording} never rises above ${20 * Math.log10(LOUD_RMS)} dBFS, so it may be silent or too quiet.`,

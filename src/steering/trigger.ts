@@ -1,6 +1,8 @@
 // The paper's energy detector. It is causal: whether frame t is an onset depends on no later audio.
 import { loudFrames } from '../audio/levels.js';
 import { type Clock, framesIn } from '../conversation/clock.js';
+import type { Addition } from '../models/duplex.js';
+import type { Steering } from './steering.js';
 
 /** After this long without sound a speaker has stopped, and the next sound is a new onset. */
 export const PAUSE_SECONDS = 0.5;
@@ -24,4 +26,28 @@ export function wasSpeaking(clock: Clock, audio: Float32Array, frame: number): b
     audio.subarray(first * clock.frameSamples, frame * clock.frameSamples),
     clock.frameSamples,
   ).includes(true);
+}
+
+/** Steers one conversation whenever the user interrupts. */
+export interface Trigger {
+  /** The frames at which steering has begun. */
+  readonly fired: number[];
+  /** What to add in that frame. Ask for each frame in turn. */
+  additionAt(frame: number): Required<Addition> | undefined;
+}
+
+/** It fires at those of the user's onsets before which `modelWasSpeaking`. That is asked with or without steering. */
+export function createTrigger(
+  onsets: readonly number[],
+  steering: Steering | undefined,
+  modelWasSpeaking: (frame: number) => boolean,
+): Trigger {
+  const fired: number[] = [];
+  return {
+    fired,
+    additionAt(frame) {
+      if (onsets.includes(frame) && modelWasSpeaking(frame) && steering) fired.push(frame);
+      return steering?.additionAt(frame - (fired.at(-1) ?? -Infinity));
+    },
+  };
 }
