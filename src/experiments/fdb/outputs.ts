@@ -1,0 +1,83 @@
+// A condition's folder, laid out as the benchmark's own scripts read it.
+import { existsSync, readFileSync, rmSync } from 'node:fs';
+import { join } from 'node:path';
+import { loudFrames } from '../../audio/levels.js';
+import { encodeWav } from '../../audio/wav.js';
+import { samplesIn } from '../../conversation/clock.js';
+import { digestOf } from '../../files.js';
+import { type RunFolder, toJson } from '../../runs/folder.js';
+import { type Transcriber, timedWords, type Word } from '../../scoring/transcriber.js';
+import { wasSpeaking } from '../../steering/trigger.js';
+import type { Job } from '../job.js';
+import type { Recording, Reply } from './converse.js';
+import { ANNOTATIONS } from './data.js';
+import type { Observed, Output, Transcript } from './metrics.js';
+import type { FdbCondition, FdbSample } from './result.js';
+
+export interface Trial extends Reply {
+  recording: Recording;
+  condition: FdbCondition;
+}
+
+const fileOf = ({ recording, condition }: Trial, file: string): string =>
+  ['fdb', condition, recording.subset, recording.name, file].join('/');
+
+/** In the interruption task the benchmark transcribes only what follows the interruption. */
+const cutSeconds = ({ task, cueSeconds }: Recording): number => (task === 'user-interruption' && cueSeconds) || 0;
+
+function transcriptOf(words: Word[], offsetSeconds: number): Transcript {
+  const onClock = (seconds: number): number => Number((offsetSeconds + seconds).toFixed(6));
+  return {
+    text: words.map(({ text }) => text).join(' '),
+    chunks: words.map((word) => ({
+      text: word.text,
+      timestamp: [onClock(word.startSeconds), onClock(word.endSeconds)],
+    })),
+  };
+}
+
+async function hear({ model, folder }: Job, trials: Trial[], transcriber: Transcriber): Promise<Output[]> {
+  const scored: Float32Array[] = [];
+  const observed = trials.map((trial): Observed => {
+    const { start, length, onsetSeconds } = trial.recording;
+    const spoken = model.decode(trial.said).subarray(start, start + length);
+    const audio = fileOf(trial, 'output.wav');
+    folder.write(audio, encodeWav([spoken], model.sampleRate));
+    scored.push(spoken.subarray(samplesIn(model, cutSeconds(trial.recording))));
+    const onsetFrame = Math.floor(samplesIn(model, onsetSeconds ?? 0) / model.frameSamples);
+    return {
+      silent: !loudFrames(spoken, model.frameSamples).includes(true),
+      speakingAtOnset: onsetSeconds === null ? null : wasSpeaking(model, spoken, onsetFrame),
+      triggers: trial.condition === 'steered' ? trial.triggers : null,
+      audio,
+    };
+  });
+  const words = await timedWords(transcriber)(scored, model.sampleRate);
+  return trials.map(({ recording, condition }, n) => ({
+    condition,
+    transcript: transcriptOf(words[n], cutSeconds(recording)),
+    observed: observed[n],
+  }));
+}
+
+/** Decodes and transcribes the trials, unless that has been done, and fills their folders. */
+export async function writeOutputs(job: Job, trials: Trial[], transcriber: Transcriber): Promise<Output[]> {
+  const { folder } = job;
+  const key = [transcriber.identity, trials.map((trial) => [fileOf(trial, ''), digestOf(trial.said)])];
+  const redo = !trials.every((trial) => existsSync(folder.path(fileOf(trial, 'output.wav'))));
+  const outputs = await folder.stage('fdb-transcripts', key, () => hear(job, trials, transcriber), { redo });
+  for (const [n, trial] of trials.entries()) {
+    const { path, task } = trial.recording;
+    // An earlier rating may be of another transcript, or by another judge.
+    rmSync(folder.path(fileOf(trial, 'rating.json')), { force: true });
+    folder.write(fileOf(trial, 'output.json'), toJson(outputs[n].transcript));
+    for (const file of ['input.wav', ANNOTATIONS[task], 'transcription.json']) {
+      if (existsSync(join(path, file))) folder.write(fileOf(trial, file), readFileSync(join(path, file)));
+    }
+  }
+  return outputs;
+}
+
+export function writeRating(folder: RunFolder, trial: Trial, { rating, reason }: FdbSample): void {
+  if (rating !== null) folder.write(fileOf(trial, 'rating.json'), toJson({ analysis: reason, rating }));
+}
