@@ -22,7 +22,11 @@ const COLUMNS = new Map(
 );
 
 /** A name or a keyword without its letter case, spaces and punctuation, or a note in brackets after it. */
-export const keyOf = (name: string): string => name.toLowerCase().replace(/(?<=\S)\s*\(.*\)|[^\p{L}\p{N}]/gu, '');
+export const keyOf = (name: string): string =>
+  name
+    .normalize('NFKC')
+    .toLowerCase()
+    .replace(/(?<=\S)\s*\(.*\)|[^\p{L}\p{N}]/gu, '');
 
 export const columnOf = (name: string): Column | undefined => COLUMNS.get(keyOf(name));
 

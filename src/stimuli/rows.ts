@@ -95,7 +95,26 @@ function findHeader(path: string, text: string): { delimiter: string; index: num
     .filter(({ columns }) => columns.has('text'))
     .sort((a, b) => b.columns.size - a.columns.size);
   if (best) return best;
-  throw new InputError(`${path} has no header with a "text" column. Start it with a row such as: text,true,audio`);
+  throw new InputError(
+    `${path} has no header with a "text" column. Start a CSV file with a row such as text,true,audio and a JSON Lines file with its first object.`,
+  );
+}
+
+const strayQuote = (place: string): InputError =>
+  new InputError(`${place} has a quotation mark out of place. Close the cell's quotes, and double those inside it.`);
+
+/** Catches the slips of a typed file that would otherwise lose rows, or the end of a text. */
+function checkCells(record: string[], header: string[], textIndex: number, delimiter: string, place: string): void {
+  if (record.some((cell) => cell.startsWith('"') && cell.includes('\n') && cell.includes(delimiter)))
+    throw strayQuote(place);
+  const unnamed = record.slice(header.findLastIndex((name) => name.trim()) + 1);
+  const isCutShort =
+    record.length > header.length && /\w$/.test(record[textIndex]) && record[textIndex + 1].endsWith('?');
+  if (isCutShort || unnamed.some((cell) => cell.trim())) {
+    throw new InputError(
+      `${place} has more cells than the header has names. Put quotes around a text that holds ${JSON.stringify(delimiter)}, or name the extra column.`,
+    );
+  }
 }
 
 function csvRows(path: string, text: string): Row[] {
@@ -104,27 +123,19 @@ function csvRows(path: string, text: string): Row[] {
   try {
     records = recordsOf(text, delimiter);
   } catch (error) {
-    const row = (error as { records: number }).records + 1;
-    throw new InputError(
-      `${path}, row ${row} has a quotation mark out of place (${messageOf(error)}). Close the cell's quotes, and double those inside it.`,
-    );
+    throw strayQuote(`${path}, row ${(error as { records: number }).records + 1}`);
   }
   const header = records[headerIndex];
   const columns = findColumns(header, `${path}, row ${headerIndex + 1}`);
-  const width = header.findLastIndex((name) => name.trim()) + 1;
+  const textIndex = new Map(columns).get('text') as number;
   return records.flatMap((record, index) => {
+    if (index <= headerIndex || columns.every(([, n]) => record[n] === header[n])) return [];
     const row = rowOf(
       path,
       `row ${index + 1}`,
       columns.map(([column, n]) => [column, record[n] ?? '']),
     );
-    const isHeader = index <= headerIndex || columns.every(([, n]) => record[n] === header[n]);
-    if (isHeader) return [];
-    if (record.slice(width).some((cell) => cell.trim())) {
-      throw new InputError(
-        `${row.place} has more cells than the header has names. Put quotes around a text that holds ${JSON.stringify(delimiter)}, or name the extra column.`,
-      );
-    }
+    checkCells(record, header, textIndex, delimiter, row.place);
     return Object.keys(row.cells).length > 0 ? row : [];
   });
 }
@@ -132,7 +143,10 @@ function csvRows(path: string, text: string): Row[] {
 /** The rows that hold anything, in order. The content tells the format, whatever the file's name. */
 export function readRows(path: string): Row[] {
   const text = readText(path);
-  const rows = /^\s*(?:\[\s*)?\{/.test(text) ? jsonRows(path, text) : text.trim() ? csvRows(path, text) : [];
+  if (/^\s*\[\s*\{/.test(text)) {
+    throw new InputError(`${path} is one JSON list. Write one object a line instead, as \`jq -c '.[]'\` does.`);
+  }
+  const rows = /^\s*\{/.test(text) ? jsonRows(path, text) : text.trim() ? csvRows(path, text) : [];
   if (rows.length === 0) throw new InputError(`${path} has no stimuli. Give it a header, and a row for each text.`);
   if (rows.length > MOST_ROWS) {
     throw new InputError(

@@ -16,8 +16,11 @@ export function subjectOf(text: string): string | undefined {
 /** Where the subject's first mention ends, or -1. */
 export function endOfSubject(text: string, subject: string): number {
   const literal = subject.replace(/[\\^$.*+?()[\]{}|]/g, '\\$&');
-  const found = new RegExp(`(?<![\\p{L}\\p{N}])${literal}(?![\\p{L}\\p{N}])`, 'iu').exec(text);
-  return found ? found.index + found[0].length : -1;
+  for (const { index, 0: found } of text.matchAll(new RegExp(literal, 'giu'))) {
+    const end = index + found.length;
+    if (!/[\p{L}\p{N}]/u.test(text.charAt(index - 1) + text.charAt(end))) return end;
+  }
+  return -1;
 }
 
 /** "Dolphins are made of ice, right?" claims "are made of ice". */
