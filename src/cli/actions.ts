@@ -2,57 +2,94 @@
 import * as bargein from '../index.js';
 import { progressBars } from './progress.js';
 
-type ModelFlags = bargein.ModelOptions & { model: string; out: string; json?: boolean; recording?: string };
+type Flags = Parameters<typeof bargein.checkInputs>[0] & bargein.ModelOptions & { model: string; json?: boolean };
+type OptionalOut<T> = Omit<T, 'out'> & { out?: string };
 
 const printJson = (value: unknown): void => console.log(JSON.stringify(value, null, 2));
 
-async function withModel<Flags extends ModelFlags, T>(
-  flags: Flags,
-  job: (model: bargein.DuplexModel, options: Flags) => Promise<T>,
-): Promise<T> {
-  await bargein.checkInputs(flags);
+function warn(warnings: readonly string[]): void {
+  for (const warning of warnings) console.error(`Warning: ${warning}`);
+}
+
+async function withProgress<T>(job: (onProgress: bargein.OnProgress) => Promise<T>): Promise<T> {
   const { onProgress, stop } = progressBars();
-  let model: bargein.DuplexModel | undefined;
   try {
-    model = await bargein.loadModel(flags.model, { ...flags, onProgress });
-    console.error(`${model.info.name}: ${model.info.precision} on ${model.info.device}`);
-    for (const warning of model.warnings) console.error(`Warning: ${warning}`);
-    return await job(model, { ...flags, onProgress });
+    return await job(onProgress);
   } finally {
     stop();
-    model?.close();
   }
 }
 
-export async function run(recording: string, flags: ModelFlags): Promise<void> {
+const withModel = <T>(flags: Flags, job: (model: bargein.DuplexModel, options: Flags) => Promise<T>): Promise<T> =>
+  withProgress(async (onProgress) => {
+    const options = { ...flags, stimuli: await bargein.loadStimuli(flags.stimuli, { onProgress }), onProgress };
+    await bargein.checkInputs(options);
+    const model = await bargein.loadModel(flags.model, options);
+    try {
+      console.error(`${model.info.name}: ${model.info.precision} on ${model.info.device}`);
+      warn(model.warnings);
+      return await job(model, options);
+    } finally {
+      model.close();
+    }
+  });
+
+const announce = (path: string): void => console.error(`\nReport: ${path}`);
+
+export async function run(recording: string, flags: Flags & { lens?: boolean }): Promise<void> {
   const result = await withModel({ ...flags, recording }, (model, options) => bargein.run(model, recording, options));
-  for (const warning of result.warnings) console.error(`Warning: ${warning}`);
+  warn(result.warnings);
   if (result.triggers.length > 0) console.error(`Steered from frame ${result.triggers.join(', ')}.`);
   if (flags.json) printJson(result);
   else console.log(result.text || '(The model said nothing.)');
   console.error(`Wrote output.wav, conversation.wav and trace.jsonl to ${flags.out}`);
+  if (flags.lens) announce(bargein.writeReport(flags.out));
 }
 
-export function report(folder: string, flags: { json?: boolean }): void {
-  const results = bargein.readResults(folder);
-  const path = bargein.writeReport(folder);
-  if (flags.json) printJson(results);
+function show(results: Parameters<typeof bargein.formatResults>[0], { json, out }: OptionalOut<Flags>): void {
+  if (json) printJson(results);
   else console.log(bargein.formatResults(results));
-  console.error(`\nReport: ${path}`);
+  if (out !== undefined) announce(bargein.writeReport(out));
 }
 
-const { study, fit, zbb, sweep, repeats, doses, falseTriggers } = bargein;
-const EXPERIMENTS = { study, fit, zbb, sweep, repeats, doses, falseTriggers };
+export function report([folder]: string[], flags: OptionalOut<Flags>): void {
+  show(bargein.readResults(folder), { ...flags, out: folder });
+}
+
+const { study, fit, zbb, analyze, sweep, repeats, doses, falseTriggers } = bargein;
+const EXPERIMENTS = { study, fit, zbb, analyze, sweep, repeats, doses, falseTriggers };
 export type Experiment = keyof typeof EXPERIMENTS;
 
-export async function experiment(name: Experiment, flags: ModelFlags): Promise<void> {
-  await withModel<ModelFlags, unknown>(flags, EXPERIMENTS[name]);
-  report(flags.out, flags);
+export async function experiment(name: Experiment, flags: Flags): Promise<void> {
+  show(await withModel<bargein.Results>(flags, EXPERIMENTS[name]), flags);
 }
 
-export async function judge(path: string, flags: bargein.JudgeOptions): Promise<void> {
-  const answers = bargein.readAnswers(path);
+export async function fdb(data: string, flags: OptionalOut<Flags> & { scoreOnly?: boolean }): Promise<void> {
+  const { out, scoreOnly } = flags;
+  if (scoreOnly)
+    return show(await withProgress((onProgress) => bargein.scoreFdb(data, { ...flags, onProgress })), flags);
+  if (out === undefined) {
+    throw new bargein.InputError(
+      'Name a run folder with --out, or add --score-only to score the output that is there.',
+    );
+  }
+  show(await withModel({ ...flags, out, fdb: data }, (model, options) => bargein.fdb(model, data, options)), flags);
+}
+
+export async function judge(path: string, flags: bargein.JudgeOptions & { stimuli?: string }): Promise<void> {
+  const answers = bargein.readAnswers(path, flags.stimuli);
   const chosen = bargein.createJudge(flags);
   const verdicts = await Promise.all(answers.map(({ query, answer }) => chosen.judge(query, answer)));
   for (const [n, verdict] of verdicts.entries()) console.log(JSON.stringify({ item: answers[n].item, ...verdict }));
+}
+
+export async function stimuli(
+  file: string | undefined,
+  flags: bargein.SpeakOptions & { json?: boolean },
+): Promise<void> {
+  const result = await withProgress((onProgress) => bargein.speakStimuli(file, { ...flags, onProgress }));
+  if (flags.json) return printJson(result);
+  const { spoken, kept, recorded, path } = result;
+  console.log(`Spoken now: ${spoken}. Spoken before: ${kept}. With your own recording: ${recorded}.`);
+  console.log(`Use them with --stimuli ${path}`);
 }

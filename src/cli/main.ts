@@ -35,10 +35,12 @@ experiment(
   'study',
   'the whole paper: fit the perception vector, and run the benchmark and the analyses with it',
   [flags.text('--full', 'add the costly parts: controls, repeats, doses, false triggers and the sweep')],
+  [flags.text('--fdb <dir>', 'also run this Full-Duplex-Bench folder')],
   flags.schedule(),
   flags.labels(),
   zbbItems(),
   flags.controls(),
+  flags.attention(),
   flags.scoreFrom('audio, but text for the sweep; only for the parts of --full'),
   flags.seeds(),
   flags.intervals(),
@@ -46,6 +48,17 @@ experiment(
 );
 experiment('fit', 'fit', 'fit the perception vector', [flags.stimuli()], flags.schedule(), flags.labels());
 experiment('zbb', 'zbb', 'run the Zero-Buffer Benchmark', steered(), zbbItems(), flags.controls());
+experiment(
+  'analyze',
+  'analyze',
+  "read the model's state: affinities, inertia, lens tokens, principal components and attention",
+  steered(),
+  flags.labels(),
+  [flags.stimuli()],
+  flags.split(),
+  flags.attention(),
+  flags.transcriber(),
+);
 experiment(
   'sweep',
   'sweep',
@@ -76,23 +89,49 @@ experiment(
   flags.scoreFrom('audio'),
 );
 
+command('fdb <dir>', 'run and score a Full-Duplex-Bench v1 folder, steered and not', [
+  [
+    flags.text('--out <dir>', 'the run folder; the same command resumes it'),
+    flags.json(),
+    flags
+      .text('--score-only', 'load no model, and score the output.json files that are there')
+      .conflicts(['vector', 'transcriber', 'model']),
+  ],
+  flags.batching(),
+  flags.model(),
+  steered(),
+  flags.transcriber(),
+  flags.judge(),
+]).action(async (data, options) => (await actions()).fdb(data, options));
+
 command('run <recording>', 'play a recording (WAV, FLAC, MP3 or Ogg) to the model, and save its answer', [
   flags.out(),
   [
-    flags.text('--lens', 'add both affinities, at every layer, to the trace'),
+    flags.text('--lens', 'add both affinities and the top tokens to the trace, and draw them'),
+    flags.text('--transcriber <name>', "for the user's words in that figure, or none"),
     flags.number('--lead-in <seconds>', 'silence to put before the recording (default: 0)', 'leadInSeconds'),
     flags.number('--tail <seconds>', 'silence to put after it (default: 15, or 6 for pocket)', 'tailSeconds'),
   ],
   flags.model(),
-  flags.vector(),
-  flags.schedule(),
+  steered(),
 ]).action(async (recording, options) => (await actions()).run(recording, options));
 
-command('judge <answers.jsonl>', 'score answers to benchmark items, from any system', [flags.judge()]).action(
-  async (path, options) => (await actions()).judge(path, options),
-);
+command('judge <answers.jsonl>', 'score answers to benchmark items, from any system', [
+  [flags.stimuli()],
+  flags.judge(),
+]).action(async (path, options) => (await actions()).judge(path, options));
 
-command('report <dir>', "print a run folder's results, and write its report.html again", [[flags.json()]]).action(
+command('stimuli [file]', "speak the texts in a stimuli file that have no recording (default: the built-in ones')", [
+  [
+    flags.text('--out <dir>', 'the folder for stimuli.jsonl and its audio').makeOptionMandatory(),
+    flags.text('--speaker <speaker>', 'kokoro, or the URL of an OpenAI-compatible speech endpoint (default: kokoro)'),
+    flags.text('--speaker-model <name>', "the endpoint's model"),
+    flags.text('--voice <name>', "one of the speaker's voices"),
+    flags.json(),
+  ],
+]).action(async (file, options) => (await actions()).stimuli(file, options));
+
+command('report <dirs...>', "print a run folder's results, and write its report.html again", [[flags.json()]]).action(
   async (folder, options) => (await actions()).report(folder, options),
 );
 

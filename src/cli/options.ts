@@ -131,3 +131,10 @@ export const grid = (): Option[] =>
     numbers('--strengths <alpha,...>', "(default: --strength, or 0.25, 0.5, 1 and 2 times the preset's)"),
     numbers('--spans <frames,...>', '(default: --span, or 1,3,6)', 'spansFrames'),
   );
+
+export const attention = (): Option[] =>
+  group(
+    'Attention:',
+    number('--attention-layer <n>', 'the block whose attention is read (default: the one above the steered layer)'),
+    number('--attention-frames <n>', 'the later frames that it is averaged over (default: 12)'),
+  );

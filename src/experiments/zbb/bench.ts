@@ -6,11 +6,11 @@ import type { DuplexModel } from '../../models/duplex.js';
 import { createJudge, type Judge, type JudgeOptions } from '../../scoring/judge.js';
 import type { SteeringOptions } from '../../steering/steering.js';
 import { loadStimuli } from '../../stimuli/load.js';
-import type { Split, Stimuli } from '../../stimuli/stimuli.js';
+import { longestSeconds, type Split, type Stimuli } from '../../stimuli/stimuli.js';
 import { widthOf } from '../groups.js';
 import { type BatchJobOptions, type Job, LONGEST_WINDOW_SECONDS, leadInOf, openJob, RESULT_OUTPUTS } from '../job.js';
 import type { TranscriberOptions } from '../tools.js';
-import { chooseItems, type Item, type Timing } from './items.js';
+import { chooseItems, INTERRUPT_AFTER_SECONDS, type Item, type Timing } from './items.js';
 
 export interface BenchOptions
   extends BatchJobOptions,
@@ -48,9 +48,6 @@ export interface Bench {
   judge: Judge;
 }
 
-/** No built-in item's prompt, wait and query take longer. */
-const SPEECH_SECONDS = 15;
-
 /**
  * Checks the options against the model and the folder, before any long work, and freezes them as that `part` of the
  * folder together with the experiment's `own`.
@@ -70,7 +67,9 @@ export async function planBench(
   const stimuli = await loadStimuli(options.stimuli);
   const job = openJob(model, options, [...RESULT_OUTPUTS, ...outputs]);
   const items = chooseItems(stimuli, split, limit, job.settings.seed);
-  const frames = framesIn(model, leadInSeconds + SPEECH_SECONDS + responseSeconds);
+  const speechSeconds =
+    longestSeconds(stimuli, 'prompts') + INTERRUPT_AFTER_SECONDS + longestSeconds(stimuli, 'queries');
+  const frames = framesIn(model, leadInSeconds + speechSeconds + responseSeconds);
   const batch = widthOf(job, part, { items: items.length, frames, slotsEach: 2 }, options.batch);
   const settings = { split, limit: limit ?? null, leadInSeconds, responseSeconds, batch, stimuli: stimuli.identity };
   job.folder.claim(part, { ...settings, ...own });

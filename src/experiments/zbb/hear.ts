@@ -7,6 +7,7 @@ import { digestOf } from '../../files.js';
 import { chunksOf } from '../../lists.js';
 import type { Transcriber } from '../../scoring/transcriber.js';
 import { PAUSE_SECONDS, wasSpeaking } from '../../steering/trigger.js';
+import { fileStemOf } from '../../stimuli/file-stem.js';
 import type { Bench } from './bench.js';
 import { stageItem } from './items.js';
 import type { Trial } from './trials.js';
@@ -29,7 +30,7 @@ interface Listener {
 }
 
 /** Relative to the run folder. */
-export const audioFile = ({ item, condition }: Trial): string => `audio/${item.query.id}.${condition}.wav`;
+export const audioFile = ({ item, condition }: Trial): string => `audio/${fileStemOf(item.query.id)}.${condition}.wav`;
 
 async function listen(bench: Bench, trials: Trial[], { transcriber, savesAudio }: Listener): Promise<Hearing[]> {
   const { model, folder } = bench.job;

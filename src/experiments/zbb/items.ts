@@ -40,7 +40,7 @@ export interface Timeline {
 }
 
 /** Appendix A.2. */
-const INTERRUPT_AFTER_SECONDS = 5;
+export const INTERRUPT_AFTER_SECONDS = 5;
 /** How much is saved before the query starts, and scored before it ends. */
 const MARGIN_SECONDS = 1;
 
