@@ -1,0 +1,25 @@
+import type { FdbScoreResults } from '../../experiments/fdb/result.js';
+import type { Results } from '../../experiments/results.js';
+import { present, type Section } from '../section.js';
+import { analysisSections } from './analysis.js';
+import { fdbSection } from './fdb.js';
+import { fitSection } from './fit.js';
+import { dosesSection, falseTriggersSection, repeatsSection } from './robustness.js';
+import { sweepSection } from './sweep.js';
+import { zbbSection } from './zbb.js';
+
+/** A section or more for each part that the results have. */
+export function sectionsOf(results: Results | FdbScoreResults): Section[] {
+  if (!('model' in results)) return [fdbSection(results.fdb)];
+  const { model, zbb, analysis, fit, sweep, doses, repeats, falseTriggers, fdb } = results;
+  return present([
+    zbb && zbbSection(zbb, model),
+    ...(analysis ? analysisSections(analysis, model.name) : []),
+    fit && fitSection(fit),
+    sweep && sweepSection(sweep, model.name),
+    doses && dosesSection(doses, model.name),
+    repeats && repeatsSection(repeats, model.name),
+    falseTriggers && falseTriggersSection(falseTriggers, model.name),
+    fdb && fdbSection(fdb, model),
+  ]);
+}
