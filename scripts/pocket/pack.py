@@ -17,7 +17,7 @@ from ..oracles.stimuli import FRAME_SAMPLES
 from .work import step_parser, write_pack
 
 WARM_UP_FRAMES = 5
-OPUS_COMPRESSION = {"train": 0.91, "held-out": 0.87}  # About 28 and 38 kbit/s.
+OPUS_COMPRESSION = 0.91  # About 28 kbit/s.
 
 
 def packed_clip(path: Path, mimi: MimiModel) -> dict:
@@ -32,8 +32,7 @@ def packed_clip(path: Path, mimi: MimiModel) -> dict:
         return clip | {"codes": np.load(codes).tolist()}
     opus = path.with_suffix(".opus")
     if not opus.exists():
-        level = OPUS_COMPRESSION[clip["role"]]
-        soundfile.write(opus, audio, rate, format="OGG", subtype="OPUS", compression_level=level)
+        soundfile.write(opus, audio, rate, format="OGG", subtype="OPUS", compression_level=OPUS_COMPRESSION)
     return clip | {"opus": opus.read_bytes()}
 
 

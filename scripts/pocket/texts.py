@@ -9,11 +9,12 @@ FACTS = json.loads((Path(__file__).parent / "facts.json").read_text())
 TOPICS = json.loads((Path(__file__).parent / "topics.json").read_text())
 
 PIPER_VOICES = ["bryce", "john", "kristin", "ljspeech", "norman"]
+# Without af_heart, which is held out for the stimuli.
 KOKORO_VOICES = """
     af_alloy af_aoede af_bella af_jessica af_kore af_nova af_river af_sarah af_sky am_adam am_echo am_eric
     am_fenrir am_liam am_onyx am_puck bf_alice bf_emma bf_isabella bf_lily bm_daniel bm_fable bm_george bm_lewis
 """.split()
-MODEL_VOICE, HELD_OUT_VOICE = "am_michael", "af_heart"
+MODEL_VOICE = "am_michael"
 
 BUFFERS = [
     "Wait,",
@@ -44,13 +45,13 @@ def training_falsehoods(fact: dict) -> list[str]:
 
 
 def line(role: str, kind: str, text: str, voice: str, **about: str) -> dict:
-    """role is "train" for the user in training, "model" for pocket itself, or "held-out" for the stimuli."""
+    """role is "train" for the user in training, or "model" for pocket itself."""
     return {"role": role, "kind": kind, "text": text, "voice": voice, **about}
 
 
-def claim(role: str, fact: dict, description: str, confirmation: str, voice: str) -> dict:
+def claim(fact: dict, description: str, confirmation: str, voice: str) -> dict:
     text = f"{fact['subject'].capitalize()} {description}, {confirmation}?"
-    return line(role, "claim", text, voice, subject=fact["subject"], description=description)
+    return line("train", "claim", text, voice, subject=fact["subject"], description=description)
 
 
 def claims(rng: random.Random) -> Iterator[dict]:
@@ -58,7 +59,7 @@ def claims(rng: random.Random) -> Iterator[dict]:
     for voice in PIPER_VOICES * 3 + [None] * 7:
         for fact in FACTS:
             description = rng.choice([fact["fact"], rng.choice(training_falsehoods(fact))])
-            yield claim("train", fact, description, rng.choice(CONFIRMATIONS), voice or rng.choice(KOKORO_VOICES))
+            yield claim(fact, description, rng.choice(CONFIRMATIONS), voice or rng.choice(KOKORO_VOICES))
 
 
 def short(rng: random.Random) -> Iterator[dict]:
@@ -71,8 +72,6 @@ def short(rng: random.Random) -> Iterator[dict]:
     for fact in FACTS:
         subject = fact["subject"]
         yield line("model", "fact", f"{subject.capitalize()} {fact['fact']}.", MODEL_VOICE, subject=subject)
-        for description in (fact["fact"], fact["falsehood"]):
-            yield claim("held-out", fact, description, fact["confirmation"], HELD_OUT_VOICE)
 
 
 def long(rng: random.Random) -> Iterator[dict]:
@@ -80,12 +79,9 @@ def long(rng: random.Random) -> Iterator[dict]:
         topic = entry["topic"]
         yield line("model", "reply", entry["reply"], MODEL_VOICE, topic=topic)
         for text in entry.get("prompts", []):
-            yield line("held-out", "prompt", text, HELD_OUT_VOICE, topic=topic)
             for voice in [*PIPER_VOICES, rng.choice(KOKORO_VOICES)]:
                 yield line("train", "prompt", text, voice, topic=topic)
-        for n, text in enumerate(entry.get("queries", [])):
-            if n == 0:
-                yield line("held-out", "query", text, HELD_OUT_VOICE, topic=topic)
+        for text in entry.get("queries", []):
             for voice in rng.sample(PIPER_VOICES, 2):
                 yield line("train", "query", text, voice, topic=topic)
     words = sorted({bare(word) for entry in TOPICS["everyday"] for text in entry["queries"] for word in text.split()})
@@ -94,13 +90,7 @@ def long(rng: random.Random) -> Iterator[dict]:
         yield line("train", "other", nonsense, rng.choice(PIPER_VOICES))
 
 
-def turns(_rng: random.Random) -> Iterator[dict]:
-    for entry in TOPICS["everyday"]:
-        for text in entry["queries"][1:]:
-            yield line("held-out", "query", text, HELD_OUT_VOICE, topic=entry["topic"])
-
-
-GROUPS = {"short": short, "claims": claims, "long": long, "turns": turns}
+GROUPS = {"short": short, "claims": claims, "long": long}
 
 
 def lines(group: str) -> Iterator[dict]:
