@@ -29,9 +29,10 @@ async function importKokoro(): Promise<KokoroClass> {
   try {
     return (await import(PACKAGE)).KokoroTTS;
   } catch (error) {
+    // In bargein's own checkout, npm skips an optional peer unless it is asked for as another kind of dependency.
     throw new InputError(
       `Speaking with Kokoro needs the package ${PACKAGE}, which did not load (${messageOf(error).split('\n')[0]}). ` +
-        `Run \`npm install ${PACKAGE}\` where bargein is installed, with -g if bargein is global, or choose a speech endpoint with --speaker.`,
+        `Run \`npm install ${PACKAGE} --save-dev\` where bargein is installed, or with -g instead if bargein is global, or choose a speech endpoint with --speaker.`,
     );
   } finally {
     for (const [event, kept] of before) {

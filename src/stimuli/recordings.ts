@@ -43,17 +43,25 @@ export interface CheckedRecording {
   seconds: number;
 }
 
+/** By digest, because each part of a study loads the file again. */
+const knownSeconds = new Map<string, number>();
+
+async function secondsOf(bytes: Buffer, path: string): Promise<number> {
+  const samples = await decodeAudio(bytes, path, SPEECH_RATE, MOST_SECONDS);
+  if (holdsSpeech(samples)) return trimSilence(samples, SPEECH_RATE).length / SPEECH_RATE;
+  throw new InputError(
+    `The recording ${path} is silent: it never passes -40 dBFS. Record it again, or raise its level.`,
+  );
+}
+
 /** Decodes all of a recording, so that a bad one stops a job before it starts. `place` opens a message. */
 export async function checkRecording(path: string, place: string): Promise<CheckedRecording> {
   try {
     const bytes = await readInputFile(path, 'the recording');
-    const samples = await decodeAudio(bytes, path, SPEECH_RATE, MOST_SECONDS);
-    if (!holdsSpeech(samples)) {
-      throw new InputError(
-        `The recording ${path} is silent: it never passes -40 dBFS. Record it again, or raise its level.`,
-      );
-    }
-    return { digest: digestOf(bytes), seconds: trimSilence(samples, SPEECH_RATE).length / SPEECH_RATE };
+    const digest = digestOf(bytes);
+    const seconds = knownSeconds.get(digest) ?? (await secondsOf(bytes, path));
+    knownSeconds.set(digest, seconds);
+    return { digest, seconds };
   } catch (error) {
     throw error instanceof InputError ? new InputError(`${place}: ${error.message}`, { cause: error }) : error;
   }

@@ -10,6 +10,7 @@ import { encodeWav } from '../../src/audio/wav.js';
 import { InputError } from '../../src/errors.js';
 import { readEntries } from '../../src/stimuli/entries.js';
 import { FILLERS_MS, fillerOf } from '../../src/stimuli/fillers.js';
+import { kokoroSpeaker } from '../../src/stimuli/kokoro.js';
 import { loadStimuli } from '../../src/stimuli/load.js';
 import { speakStimuli } from '../../src/stimuli/speak.js';
 import { peakOf } from '../../src/stimuli/speaker.js';
@@ -146,13 +147,18 @@ describe('through an endpoint', () => {
   });
 });
 
-test('with no file, speaks every built-in text under its shipped name', async () => {
-  const speak = vi.fn(async (_: string) => Float32Array.from({ length: 480 }, (_, n) => Math.sin(n / 8)));
-  const { path } = await speakStimuli(undefined, { out, speaker: { identity: 'tone', speak } });
+test('with no file, speaks every built-in text and filler under its shipped name', async () => {
+  const speak = vi.fn(async (text: string) =>
+    Float32Array.from({ length: text.includes(', dolphins') ? 24_000 : 480 }, (_, n) => Math.sin(n / 8)),
+  );
+  const { path } = await speakStimuli(undefined, { out, speaker: { ...kokoroSpeaker(), speak } });
   const shipped = readEntries(BUILT_IN_FILE).map(({ line }) => line);
-  expect(speak.mock.calls.flat()).toEqual(shipped.map(({ text }) => text));
+  expect(speak.mock.calls.flat().slice(0, -FILLERS_MS.length)).toEqual(shipped.map(({ text }) => text));
   expect(readEntries(path).map(({ line }) => line)).toEqual(shipped);
-  expect(readdirSync(join(out, 'audio')).sort()).toEqual(readdirSync('assets/stimuli/audio').sort());
+  for (const name of ['audio', 'fillers']) {
+    expect(readdirSync(join(out, name)).sort()).toEqual(readdirSync(`assets/stimuli/${name}`).sort());
+  }
+  expect(await readAudio(join(out, 'fillers/320.wav'), 24_000)).toHaveLength(7680);
 });
 
 describe('Kokoro', () => {
@@ -166,7 +172,7 @@ describe('Kokoro', () => {
     expect(process.listeners('unhandledRejection')).not.toContain(handler);
   });
 
-  // It needs `npm install --no-save kokoro-js`, and downloads 326 MB.
+  // It needs `npm install kokoro-js --save-dev --no-save`, and downloads 326 MB.
   test.runIf(process.env.BARGEIN_TEST_KOKORO)(
     'rebuilds a shipped recording, and says all of a long text',
     async () => {
