@@ -1,5 +1,6 @@
 // Every item, with its audio. Each is a line that opens, and long lists fold into groups, so that thousands stay usable.
 import type { FdbSample } from '../experiments/fdb/result.js';
+import { CONDITIONS } from '../experiments/zbb/items.js';
 import type { ScoredTrial } from '../experiments/zbb/score.js';
 import { chunksOf } from '../lists.js';
 import { type Chapter, player } from './layout.js';
@@ -30,12 +31,13 @@ const mark = (score: number | null, name: string, title?: string): Markup =>
 
 const quoted = (transcript: string): Markup => html`<p>${transcript ? `“${transcript}”` : html`<em>Silence</em>`}</p>`;
 
+/** It is `alike` if its marks agree, the controls aside. */
 const line = ({ id, title, scores, content }: Item): Markup =>
-  html`<details class="item${new Set(scores.map(([, score]) => score)).size === 1 ? ' alike' : ''}" id="${id}">
+  html`<details class="item${new Set(scores.slice(0, CONDITIONS.length).map(([, score]) => score)).size === 1 ? ' alike' : ''}" id="${id}">
 <summary><span>${title}</span><span class="marks">${scores.map(([condition, score]) => mark(score, '', condition))}</span></summary>
 ${content}</details>\n`;
 
-function listOf(items: Item[], key: string): Markup {
+function listOf(items: Item[], key: string, changes: string): Markup {
   const groups = chunksOf(items, GROUP_SIZE).map((group, n) =>
     items.length <= GROUP_SIZE
       ? html`${group.map(line)}`
@@ -44,7 +46,7 @@ ${group.map(line)}</details>\n`,
   );
   const conditions = items[0]?.scores.map(([condition]) => condition.toLowerCase()) ?? [];
   return html`<p class="soft">${key} The marks are, in order: ${conditions.join(', ')}.</p>
-${conditions.length > 1 ? html`<label><input type="checkbox" class="only-differing"> Only those whose marks differ</label>` : ''}
+${conditions.length > 1 ? html`<label><input type="checkbox" class="only-differing"> Only those that ${changes} changed</label>` : ''}
 ${groups}`;
 }
 
@@ -67,7 +69,7 @@ export function itemsChapter(trials: ScoredTrial[]): Chapter {
   const key =
     'Open an item to hear it. Each clip starts a second before the query, with the user on the left and the model ' +
     'on the right. ✓ is a correct answer.';
-  return { id: 'items', title: 'Items', content: listOf(items, key) };
+  return { id: 'items', title: 'Items', content: listOf(items, key, 'interruption or steering') };
 }
 
 function sampleCard(sample: FdbSample): Markup {
@@ -96,5 +98,5 @@ export function samplesChapter(samples: FdbSample[]): Chapter {
     };
   });
   const key = "Full-Duplex-Bench's samples. ✓ means that the model took the turn, which in a pause it should not.";
-  return { id: 'samples', title: 'Samples', content: listOf(items, key) };
+  return { id: 'samples', title: 'Samples', content: listOf(items, key, 'steering') };
 }

@@ -46,7 +46,8 @@ export interface Measure {
 }
 
 export const POINTS: Measure = {
-  show: (share) => digits(0)(100 * share),
+  // The end of an interval that just misses 0 must not read as 0.
+  show: (share) => digits(share && Math.abs(share) < 0.01 ? 1 : 0)(100 * share),
   unit: ' points',
   more: 'higher',
   less: 'lower',

@@ -102,7 +102,7 @@ export function writeRecordingReport(folder: string): string {
       subtitle,
       caption:
         "Generation affinity is the lens's probability of what the model emitted, and perception affinity is that of " +
-        "the user's next audio token. The lowest 2% of values take the darkest colour.",
+        "the user's next audio token.",
     };
     const tokens = { name: numbered('tokens', page), title: 'The top lens token', subtitle, caption: TOKENS_CAPTION };
     const passes = lines.map(({ frame, topTokens = [], emitted = '', logEmitted = [] }) => ({

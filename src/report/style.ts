@@ -2,7 +2,7 @@ import { Markup } from './markup.js';
 
 export const STYLE = new Markup(`
 :root { color-scheme: light dark; --line: #8884; --soft: color-mix(in srgb, CanvasText 68%, Canvas); }
-html { scroll-padding-top: 3.5rem; }
+html { scroll-padding-top: 4.5rem; }
 body { font: 16px/1.5 system-ui, sans-serif; max-width: 67rem; margin: 2.5rem auto; padding: 0 1rem; }
 h1 { font-size: 1.9rem; line-height: 1.2; margin-bottom: 1.25rem; }
 h2 { margin: 3rem 0 0.75rem; }
@@ -16,6 +16,7 @@ header .finding { font-size: 1.1rem; }
 .caveat { border-color: #888; background: #8881; font-size: 0.9rem; margin-top: 1rem; }
 nav { position: sticky; top: 0; z-index: 1; display: flex; gap: 1.1rem; overflow-x: auto; white-space: nowrap;
   margin-top: 1.5rem; padding: 0.6rem 0; font-size: 0.85rem; background: Canvas; border-bottom: 1px solid var(--line); }
+@media (min-width: 50rem) { nav { flex-wrap: wrap; row-gap: 0.1rem; } }
 nav a { text-decoration: none; }
 .pages { display: flex; flex-wrap: wrap; gap: 0.3rem 0.9rem; max-width: none; font-variant-numeric: tabular-nums; }
 .scroll { overflow-x: auto; }

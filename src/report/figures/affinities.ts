@@ -21,14 +21,17 @@ export interface AffinityMaps extends Record<'logGeneration' | 'logPerception', 
   framesPerColumn?: number;
 }
 
-/** One scale for each affinity, over all the maps. The lowest 2% are left below it, so that they do not flatten it. */
+/** A colour scale spans no more than this many natural logs. Affinities next to 0 would flatten a longer one. */
+const LONGEST_SCALE = 12;
+
+/** One scale for each affinity, over all the maps. */
 export function colouringsOf(maps: AffinityMaps[]): Colourings {
   const colouring = (affinity: Affinity): Colouring => {
     const { key, title, scheme } = AFFINITIES[affinity];
     const values = Float64Array.from(maps.flatMap((map) => map[key].flat().filter((value) => value !== null))).sort();
     const top = Math.ceil(values.at(-1) ?? 0);
-    const bottom = Math.min(top - 1, Math.floor(values[Math.floor(0.02 * values.length)] ?? 0));
-    return { title: `${title} (natural log)`, scheme, domain: [bottom, top] };
+    const bottom = Math.max(top - LONGEST_SCALE, Math.min(top - 1, Math.floor(values[0] ?? 0)));
+    return { title: `${title} (natural log)`, scheme, domain: [bottom, top], clipped: values[0] < bottom };
   };
   return { perception: colouring('perception'), generation: colouring('generation') };
 }
@@ -83,6 +86,9 @@ export const mapWidth = (count: number): number => Math.round(750 / count) - 14;
 
 const QUERIES = { turns: 'turn-by-turn', zbb: 'zero-buffer' };
 
+/** The frames drawn before the onset, and the fewest after it. A zero-buffer query ends soon after those. */
+const SHOWN = { before: 4, after: 16 };
+
 export function onsetFigure(
   { settings, inertia }: AnalysisResult,
   view: { queries: keyof typeof QUERIES; affinity: Affinity; colourings: Colourings; model: string; paper: string },
@@ -96,6 +102,9 @@ export function onsetFigure(
   const layers = `layers ${settings.labelLayers.join(' to ')}`;
   const axis = onsetAxis(settings.frameSeconds);
 
+  const slowest = Math.max(...[...delays.values()].map(({ frames }) => frames.mean ?? 0));
+  const isShown = (frame: number): boolean => frame >= -SHOWN.before && frame <= Math.max(SHOWN.after, 2 * slowest);
+
   const maps = conditions.map(([condition, map], n) => {
     const frames = delays.get(condition)?.frames;
     return {
@@ -105,8 +114,8 @@ export function onsetFigure(
         subtitle: frames && `${change} ${withInterval(frames, digits(1), ' frames')}`,
       },
       ...heatPanel({
-        values: map[key],
-        x: { title: axis, first: map.firstFrame, step: 1 },
+        values: map[key].map((row) => row.filter((_, c) => isShown(map.firstFrame + c))),
+        x: { title: axis, first: Math.max(map.firstFrame, -SHOWN.before), step: 1 },
         y: { title: n === 0 ? 'Layer' : null, first: 0 },
         colouring: { ...colourings[affinity], title: 'Affinity (natural log)' },
         size: [mapWidth(conditions.length), heightOf(map[key].length)],
@@ -129,19 +138,32 @@ export function onsetFigure(
     subtitle: `${view.model}, ${counted(items, `${QUERIES[queries]} query`, `${QUERIES[queries]} queries`)}. Over each map: frames to ${affinity === 'perception' ? 'enter' : 'leave'} the ${state} state, with the 95% interval.`,
     caption:
       `${title} around the onset of a ${QUERIES[queries]} query (${view.paper}). Above, the log of its mean at each ` +
-      `layer. Below, its log over ${layers}, with 95% intervals; the level dashed line is the state's threshold.`,
+      `layer. Below, its log over ${layers}, with 95% intervals; the level dashed line is the state's threshold. ` +
+      (settings.steering
+        ? `While steering lasts, the lens sees the added vector itself, from layer ${settings.steering.layer} up. `
+        : '') +
+      'The CSV has more frames.',
     rows: [...curves, ...cells],
   };
-  const curve = curvePanel(curves, {
+  const shown = curves.filter(({ frame }) => isShown(frame));
+  // The axis fits what follows the onset. Before it, an affinity can be lower by many orders of magnitude.
+  const threshold = settings.logThresholds[affinity];
+  const lowest = Math.min(threshold, ...shown.map(({ frame, low, mean }) => (frame < 0 ? 0 : (low ?? mean ?? 0))));
+  const curve = curvePanel(shown, {
     x: quantity('frame', { title: axis, scale: { nice: false }, axis: { grid: false, tickMinStep: 1, tickCount: 12 } }),
-    y: { title: ['Affinity (natural log),', layers], scale: { zero: false }, axis: { tickCount: 5 } },
+    y: {
+      title: ['Affinity (natural log),', layers],
+      scale: { zero: false, domainMin: Math.floor(lowest) - 1 },
+      axis: { tickCount: 5 },
+    },
     series: conditionChannels(
       conditions.map(([condition]) => condition),
       { orient: 'right' },
     ),
     band: true,
+    clip: true,
     size: [700, 150],
-    under: [guide('x', -0.5), guide('y', settings.logThresholds[affinity])],
+    under: [guide('x', -0.5), guide('y', threshold)],
   });
   return figureOf(about, mapsOverCurves(maps, curve));
 }

@@ -7,9 +7,9 @@ import { compact } from './compact.js';
 
 /** Near Helvetica's widths, in ems. With no canvas to measure on, Vega takes 0.8 for all, and leaves wide gaps. */
 function emsOf(character: string): number {
-  if (/[ ijlftrI.,:;'()[\]-]/.test(character)) return 0.31;
-  if (/[A-Zmw%]/.test(character)) return 0.75;
-  return character < '\u2e80' ? 0.56 : 1;
+  if (/[ ijlftrI.,:;'()[\]-]/.test(character)) return 0.28;
+  if (/[A-Zmw%…]/.test(character)) return 0.75;
+  return character < '\u2e80' ? 0.54 : 1;
 }
 
 const { textMetrics } = vega as unknown as { textMetrics: { width(item: vega.SceneText, text: unknown): number } };

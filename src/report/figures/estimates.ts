@@ -72,11 +72,12 @@ export function curvePanel(
     series?: Part;
     band?: boolean;
     joined?: boolean;
+    clip?: boolean;
     size?: [number, number];
     under?: Part[];
   },
 ): Part {
-  const { x, y, band = false, joined = true, size: [width, height] = [330, 200], under = [] } = options;
+  const { x, y, band = false, joined = true, clip = false, size: [width, height] = [330, 200], under = [] } = options;
   const { shape, ...series } = options.series ?? { color: { value: GREY } };
   return {
     width,
@@ -87,13 +88,13 @@ export function curvePanel(
       {
         // A band breaks where an interval is missing.
         transform: band ? [] : HAS_INTERVAL,
-        mark: band ? { type: 'area', opacity: 0.18 } : { type: 'rule', strokeWidth: 1.5 },
+        mark: band ? { type: 'area', opacity: 0.18, clip } : { type: 'rule', strokeWidth: 1.5 },
         encoding: { x, y: quantity('low', y), y2: { field: 'high' }, ...series },
       },
       ...(joined
-        ? [{ mark: { type: 'line', strokeWidth: 1.8 }, encoding: { x, y: quantity('mean', y), ...series } }]
+        ? [{ mark: { type: 'line', strokeWidth: 1.8, clip }, encoding: { x, y: quantity('mean', y), ...series } }]
         : []),
-      { mark: { ...POINT, size: band ? 28 : 60 }, encoding: { x, y: quantity('mean', y), ...series, shape } },
+      { mark: { ...POINT, size: band ? 28 : 60, clip }, encoding: { x, y: quantity('mean', y), ...series, shape } },
     ],
   };
 }

@@ -39,6 +39,7 @@ const THEME: Config = {
     titleFontSize: 12,
     titleFontWeight: 'normal',
     titlePadding: 7,
+    labelFlush: false,
   },
   legend: { labelColor: INK, labelFontSize: 12, titleColor: INK, titleFontSize: 12, titleFontWeight: 'normal' },
   concat: { spacing: 22 },
@@ -47,14 +48,27 @@ const THEME: Config = {
 /** A figure that can stand alone: its title is drawn in it, with a `subtitle` that says whose results these are. */
 export function figureOf(figure: Omit<Figure, 'spec'> & { subtitle?: string }, body: Part): Figure {
   const { subtitle, ...rest } = figure;
-  const title = { text: figure.title, subtitle, anchor: 'start', fontSize: 15, subtitleFontSize: 12, offset: 14 };
+  const title = {
+    text: figure.title,
+    subtitle,
+    anchor: 'start',
+    limit: 900,
+    fontSize: 15,
+    subtitleFontSize: 12,
+    offset: 14,
+  };
   return { ...rest, spec: { config: THEME, title, ...body } as unknown as TopLevelSpec };
 }
 
 export const quantity = (field: string, rest: Part = {}): Part => ({ field, type: 'quantitative', ...rest });
 
 /** An estimate as the columns of a CSV. */
-export const columnsOf = ({ mean, standardError, interval, n }: Estimate): Record<string, number | null> => ({
+export const columnsOf = ({
+  mean,
+  standardError,
+  interval,
+  n,
+}: Estimate): Record<'mean' | 'standardError' | 'low' | 'high' | 'n', number | null> => ({
   mean,
   standardError,
   low: interval?.[0] ?? null,

@@ -7,12 +7,26 @@ export interface Colouring {
   scheme: string;
   /** Values beyond it take the colour of its ends. */
   domain: [number, number];
+  /** Some values are under the domain, as the legend then says. */
+  clipped?: boolean;
 }
 
-export const colourChannel = ({ title, scheme, domain }: Colouring, length: number, format?: string): Part =>
+export const colourChannel = ({ title, scheme, domain, clipped }: Colouring, length: number, format?: string): Part =>
   quantity('value', {
     scale: { scheme, domain, clamp: true, nice: false },
-    legend: { title, format, titleOrient: 'right', gradientLength: length, gradientThickness: 12, labelFontSize: 11 },
+    legend: {
+      title,
+      format,
+      titleOrient: 'right',
+      gradientLength: length,
+      gradientThickness: 12,
+      tickCount: 5,
+      ...(clipped && {
+        values: ticksOver(domain[0], domain[1] - domain[0] + 1),
+        labelExpr: `(datum.index ? '' : '≤ ') + datum.label`,
+      }),
+      labelFontSize: 11,
+    },
   });
 
 /** Whole numbers from `first`, at most about nine of them. */
@@ -50,7 +64,7 @@ export function heatPanel({ values, x, y, colouring, size: [width, height], even
         encoding: {
           x: quantity('x', {
             scale: scale(edge(0), edge(values[0].length)),
-            axis: { title: x.title, grid: false, tickCount: width / 45, tickMinStep: x.step, labelFlush: false },
+            axis: { title: x.title, grid: false, tickCount: width / 45, tickMinStep: x.step },
           }),
           x2: { field: 'x2' },
           y: quantity('y', {
@@ -61,7 +75,12 @@ export function heatPanel({ values, x, y, colouring, size: [width, height], even
           color: colourChannel(colouring, height),
         },
       },
-      ...(eventAt === undefined ? [] : [guide('x', eventAt, 'white')]),
+      ...(eventAt === undefined
+        ? []
+        : [
+            { ...guide('x', eventAt), mark: { type: 'rule', color: 'black', strokeWidth: 1.2 } },
+            guide('x', eventAt, 'white'),
+          ]),
     ],
   };
 }

@@ -60,7 +60,7 @@ export function pcaFigure(pca: Pca, model: string): Figure {
       width: side + 8,
       height: side,
       view: { stroke: '#cccccc' },
-      mark: { type: 'circle', size: many ? 9 : 14, opacity: 0.6 },
+      mark: { type: 'circle', size: many ? 9 : 14, opacity: 0.7 },
       encoding: {
         x: position('first'),
         y: position('second'),

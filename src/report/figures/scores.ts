@@ -57,7 +57,10 @@ export function dosesFigure({ doses }: DosesResult, subtitle: string): Figure {
     axis: { values: doses.map(({ fillerMs }) => fillerMs), grid: false },
   });
   const series = conditionChannels(conditionsIn(doses[0]), { orient: 'right' });
-  const points = { title: 'Drop (points)', axis: { labelExpr: "format(100 * datum.value, '.0f')", tickCount: 5 } };
+  // Both rows' labels take the same room, so that the panels line up.
+  const axis = { tickCount: 5, minExtent: 40, maxExtent: 40 };
+  const share = { ...SHARE, axis: { ...axis, format: '%' } };
+  const points = { title: 'Drop (points)', axis: { ...axis, labelExpr: "format(100 * datum.value, '.0f')" } };
   const caption =
     'Scores (above) and their paired drop under interruption (below), with 95% intervals. If inertia is why the ' +
     'first word is missed, the drop shrinks as filler moves the subject away from the onset.';
@@ -75,7 +78,7 @@ export function dosesFigure({ doses }: DosesResult, subtitle: string): Figure {
     },
     {
       vconcat: [
-        metricPanels(scores, (own) => curvePanel(own, { x, y: SHARE, series, size: [330, 170] })),
+        metricPanels(scores, (own) => curvePanel(own, { x, y: share, series, size: [330, 170] })),
         { ...below, resolve: { scale: { y: 'shared' } } },
       ],
     },

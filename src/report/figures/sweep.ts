@@ -26,7 +26,7 @@ export function sweepGridFigure(sweep: SweepResult, subtitle: string): Figure {
   const rows = rowsOf(sweep);
   const { settings, chosen } = sweep;
   const width = Math.max(300, 30 * settings.layers.length);
-  const height = Math.max(130, 32 * settings.strengths.length);
+  const height = Math.max(150, 36 * settings.strengths.length);
   const cell = {
     x: { field: 'layer', type: 'ordinal', title: 'Layer', axis: { labelAngle: 0 } },
     y: { field: 'strength', type: 'ordinal', sort: 'descending', title: 'Strength (times the vector)' },

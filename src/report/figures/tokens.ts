@@ -5,17 +5,13 @@ import { secondsAt } from './affinities.js';
 import { type Figure, figureOf, GREY, INK, type Part, quantity } from './figure.js';
 
 export const FRAMES_IN_A_ROW = 25;
-const CELL = { width: 39, height: 13, characters: 8 };
+const CELL = { width: 40, height: 13 };
 
 export const TOKENS_CAPTION =
   "Each cell has the text lens's likeliest token, and its colour is the lens's probability of the token that the " +
-  'model emitted, which is in the last line. A dot is padding. Long tokens are cut here, and whole in the CSV.';
+  'model emitted, which is in the last line. A dot is padding, and ␣ is a space. Long tokens are cut here, and whole in the CSV.';
 
-function shown(token: string, characters = CELL.characters): string {
-  if (token === '<PAD>') return '·';
-  const letters = [...(token.trim() || '␣')];
-  return letters.length > characters ? `${letters.slice(0, characters - 1).join('')}…` : letters.join('');
-}
+const shown = (token: string): string => (token === '<PAD>' ? '·' : token.trim() || '␣');
 
 /** A box over columns [from, to) and one line of a row of the figure, with its text. */
 interface Box {
@@ -58,10 +54,7 @@ function boxesOf(lens: LensTokens, frameSeconds: number): Box[] {
     return range(Math.max(0, end - start))
       .map((n) => start + n)
       .filter((column) => column === start || column % FRAMES_IN_A_ROW === 0)
-      .map((column): Box => {
-        const place = at(column, end - column);
-        return { kind: 'word', ...place, line: LINES.word, text: shown(text, 7 * (place.to - place.from)) };
-      });
+      .map((column): Box => ({ kind: 'word', ...at(column, end - column), line: LINES.word, text }));
   });
   return [...cells, ...edges, ...spoken];
 }
@@ -106,6 +99,7 @@ export function tokensFigure(
     });
   const only = (...kinds: Box['kind'][]): Part[] => [{ filter: { field: 'kind', oneOf: kinds } }];
   const box = { x: x('from'), x2: { field: 'to' }, y: y('top'), y2: { field: 'bottom' } };
+  const limit = { expr: `${CELL.width} * (datum.to - datum.from)` };
   const label = { x: x('middle'), y: y('line'), text: { field: 'text' } };
   const color = quantity('value', {
     scale: { range: ['#f7fbff', '#9ecae1', '#3f8fc5', '#08306b'], domain: [0, 1 / 3, 2 / 3, 1] },
@@ -142,12 +136,12 @@ export function tokensFigure(
           },
           {
             transform: only('cell'),
-            mark: { type: 'text', fontSize: 9 },
+            mark: { type: 'text', fontSize: 9, limit },
             encoding: { ...label, fill: { condition: { test: 'datum.value > 0.65', value: 'white' }, value: INK } },
           },
           {
             transform: only('word', 'emitted'),
-            mark: { type: 'text', fontSize: 9.5, fontWeight: 'bold', color: INK },
+            mark: { type: 'text', fontSize: 9, limit, fontWeight: 'bold', color: INK },
             encoding: label,
           },
           {

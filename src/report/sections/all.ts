@@ -12,14 +12,16 @@ import { zbbSection } from './zbb.js';
 export function sectionsOf(results: Results | FdbScoreResults): Section[] {
   if (!('model' in results)) return [fdbSection(results.fdb)];
   const { model, zbb, analysis, fit, sweep, doses, repeats, falseTriggers, fdb } = results;
+  // A model may be named by a long path, whose end says the most.
+  const name = model.name.length > 32 ? `…${model.name.slice(-31)}` : model.name;
   return present([
     zbb && zbbSection(zbb, model),
-    ...(analysis ? analysisSections(analysis, model.name) : []),
+    ...(analysis ? analysisSections(analysis, name) : []),
     fit && fitSection(fit),
-    sweep && sweepSection(sweep, model.name),
-    doses && dosesSection(doses, model.name),
-    repeats && repeatsSection(repeats, model.name),
-    falseTriggers && falseTriggersSection(falseTriggers, model.name),
+    sweep && sweepSection(sweep, name),
+    doses && dosesSection(doses, name),
+    repeats && repeatsSection(repeats, name),
+    falseTriggers && falseTriggersSection(falseTriggers, name),
     fdb && fdbSection(fdb, model),
   ]);
 }

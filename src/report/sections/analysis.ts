@@ -90,7 +90,7 @@ function statesSection({ turnTaking, pca, settings }: AnalysisResult, colourings
     subtitle: `${model}, ${counted(turnTaking.conversations, 'turn-by-turn query', 'turn-by-turn queries')}`,
     caption:
       'The log of the mean affinity at each layer (figures 2 and 3 of the paper). The user speaks before the dashed ' +
-      'line. Each affinity has one colour scale in this report, and its lowest 2% of values take the darkest colour.',
+      'line. Each affinity has one colour scale in this report.',
   };
   const view = {
     frameSeconds: settings.frameSeconds,

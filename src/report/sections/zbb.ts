@@ -98,7 +98,7 @@ function setUp({ settings }: ZbbResult): Blocks {
     {
       table: [
         ['', 'The paper', 'This run'],
-        ['Queries', "Its own 100, which we don't have", stimuli ? 'Your own' : 'Model-written, to the same template'],
+        ['Queries', 'Its own 100', stimuli ? 'Your own' : 'Model-written, to the same template'],
         ['Voice', 'Dia2-2B', stimuli ? 'Your own recordings' : 'Kokoro-82M (af_heart)'],
         ['Transcriber', 'Parakeet TDT 0.6B v2', transcriber],
         ['Judge', 'gpt-4.1-mini', judge],
