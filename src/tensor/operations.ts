@@ -137,7 +137,8 @@ export function rotate(x: Tensor, positions: Tensor, base: number): Tensor {
 
 /** The weights with which `attention` mixes the values, [slots, heads, n, m]. Its fused kernel never forms them. */
 export function attentionWeights(queries: Tensor, keys: Tensor, mask?: Tensor): Tensor {
-  const scores = matmul(queries, keys);
+  // Vulkan multiplies wrongly by keys that are the filled part of a longer cache.
+  const scores = matmul(queries, keys.contiguous());
   ggml().mul_mat_set_prec(scores.pointer, PRECISION_F32);
   return scores.map((c, p) => ggml().soft_max_ext(c, p, mask?.pointer ?? null, queries.width ** -0.5, 0));
 }

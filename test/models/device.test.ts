@@ -1,6 +1,6 @@
 // A GPU back end against the same references, with tolerances. TEST_DEVICE names it: cuda, metal or vulkan.
 import { describe, expect, test } from 'vitest';
-import { loadModel, readAudio } from '../../src/index.js';
+import { Conversation, loadModel, readAudio } from '../../src/index.js';
 import { range } from '../../src/lists.js';
 import { selectDevice } from '../../src/tensor/select.js';
 import { additionOf, largestGap, parity, parityPath, randomModel } from '../support/fixtures.js';
@@ -32,6 +32,59 @@ describe.runIf(device)(`on ${device}`, () => {
       model.close();
     },
   );
+
+  // With the longer context only a part of the cache is in use, and with the shorter its ring wraps.
+  test.each([
+    ['moshi-aligned', 'bf16', 600, 20],
+    ['moshi-ragged', 'bf16', 600, 20],
+    ['moshi-aligned', 'f32', 20, 262],
+  ] as const)(
+    "%s at %s with a context of %d has the CPU's attention and top tokens",
+    async (name, precision, context, length) => {
+      const fixture = parity(name);
+      const folder = randomModel(fixture, { config: { ...fixture.config, context } });
+      const { frames } = fixture.cases[0];
+      const runs = [];
+      for (const on of ['cpu', device]) {
+        const model = await loadModel(folder, { device: on, precision });
+        const batch = model.createBatch({ slots: 2 });
+        for (const slot of range(2)) batch.start(slot);
+        const passes = range(length).flatMap((step) => {
+          // The second slot runs three frames behind.
+          const inputs = [step, step - 3].map((frame) => frames[frame % frames.length]);
+          const readout = step < length - 12 ? {} : { lens: true, attention: { layer: 1, frames: 24 } };
+          return batch.step(
+            inputs.map((force) => force && { heard: force.userCodes, force }),
+            readout,
+          );
+        });
+        runs.push(passes.slice(-24));
+        model.close();
+      }
+      const [expected, actual] = runs.map((passes) => ({
+        attention: passes.flatMap((pass) => [...pass.attention]),
+        logEmitted: passes.flatMap((pass) => [...pass.textLens.logEmitted]),
+        topTokens: passes.flatMap((pass) => pass.textLens.topTokens),
+      }));
+      expect(largestGap(actual.attention, expected.attention)).toBeLessThan(0.01);
+      expect(largestGap(actual.logEmitted, expected.logEmitted)).toBeLessThan(0.15);
+      expect(new Set(expected.topTokens).size).toBeGreaterThan(10);
+      const same = expected.topTokens.filter((token, n) => token === actual.topTokens[n]);
+      expect(same.length).toBeGreaterThan(0.9 * expected.topTokens.length);
+    },
+  );
+
+  test('reading attention and the lens changes no sampled token', async () => {
+    const fixture = parity('moshi-aligned');
+    const model = await loadModel(randomModel(fixture), { device, precision: 'bf16' });
+    const [plain, read] = [{}, { lens: true, attention: { layer: 2, frames: 8 } }].map((readout) => {
+      const talk = new Conversation(model, { seed: 1 });
+      const passes = fixture.cases[0].frames.slice(0, 10).map(({ userCodes }) => talk.step(userCodes, readout));
+      return passes.map(({ textToken, audioCodes }) => [textToken, ...audioCodes]);
+    });
+    model.close();
+    expect(read).toEqual(plain);
+  });
 
   test.each(['f32', 'bf16', 'q8'] as const)("at %s, it samples the CPU's tokens, after a prompt", async (precision) => {
     const fixture = parity('personaplex');
