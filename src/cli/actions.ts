@@ -52,8 +52,22 @@ function show(results: Parameters<typeof bargein.formatResults>[0], { json, out 
   if (out !== undefined) announce(bargein.writeReport(out));
 }
 
-export function report([folder]: string[], flags: OptionalOut<Flags>): void {
-  show(bargein.readResults(folder), { ...flags, out: folder });
+function compare(folders: string[], { json, out }: OptionalOut<Flags>): void {
+  const comparison = bargein.compareRuns(folders);
+  if (json) printJson(comparison);
+  else console.log(bargein.formatComparison(comparison));
+  if (out !== undefined) announce(bargein.writeComparison(folders, out));
+}
+
+export function report(folders: string[], flags: OptionalOut<Flags>): void {
+  const [folder] = folders;
+  if (folders.length > 1) compare(folders, flags);
+  else if (flags.out !== undefined) {
+    throw new bargein.InputError(
+      "--out is for a comparison of two or more folders. One folder's report is written in it.",
+    );
+  } else if (bargein.holdsRecording(folder) && !flags.json) announce(bargein.writeReport(folder));
+  else show(bargein.readResults(folder), { ...flags, out: folder });
 }
 
 const { study, fit, zbb, analyze, sweep, repeats, doses, falseTriggers } = bargein;

@@ -131,9 +131,9 @@ command('stimuli [file]', "speak the texts in a stimuli file that have no record
   ],
 ]).action(async (file, options) => (await actions()).stimuli(file, options));
 
-command('report <dirs...>', "print a run folder's results, and write its report.html again", [[flags.json()]]).action(
-  async (folder, options) => (await actions()).report(folder, options),
-);
+command('report <dirs...>', "print a run folder's results and write its report again, or compare several folders", [
+  [flags.text('--out <dir>', 'a folder for the page of a comparison'), flags.json()],
+]).action(async (folders, options) => (await actions()).report(folders, options));
 
 try {
   await program.parseAsync();

@@ -37,6 +37,10 @@ export type ResultsWith<Name extends keyof Parts> = Results & Required<Pick<Part
 
 export const readResults = (folder: string): Results => readVersioned(join(folder, 'results.json'), 'bargein-results');
 
+/** Whether a folder is one of `run`, which has a trace in place of results. */
+export const holdsRecording = (folder: string): boolean =>
+  !existsSync(join(folder, 'results.json')) && existsSync(join(folder, 'trace.jsonl'));
+
 /** What the folder has so far. */
 export const storedParts = ({ folder }: Job): Parts =>
   existsSync(folder.path('results.json')) ? readResults(folder.root) : {};
