@@ -110,7 +110,8 @@ function sharedIds(first: Run, other: Run): string[] {
 
 function differingSettings(first: Run, other: Run): RunComparison['differingSettings'] {
   const [a, b] = [settingsOf(first.results), settingsOf(other.results)];
-  return [...new Set([...a.keys(), ...b.keys()])]
+  // Those of a part that only one run has come last.
+  return [...new Set([...[...a.keys()].filter((setting) => b.has(setting)), ...a.keys(), ...b.keys()])]
     .map((setting) => ({ setting, first: a.get(setting) ?? null, other: b.get(setting) ?? null }))
     .filter((values) => JSON.stringify(values.first) !== JSON.stringify(values.other));
 }

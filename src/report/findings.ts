@@ -66,6 +66,10 @@ export function controlFindings({ conditions, controls, gain }: ZbbSummary): str
     if (leads.includes('below')) opening = `The vector does worse than ${name}.`;
     else if ([standingOf(gain.correctness), ...leads].every((lead) => lead === 'above')) {
       opening = `The vector does more than ${name}.`;
+    } else if (
+      kinds.some(([control], n) => leads[n] !== 'above' && standingOf(controls[control].gain.correctness) === 'above')
+    ) {
+      opening = `Even ${name} helps, and these results do not show that the vector does more than ${name}.`;
     }
     const evidence = kinds.map(
       ([control, what]) =>

@@ -34,7 +34,7 @@ const quoted = (transcript: string): Markup => html`<p>${transcript ? `“${tran
 /** It is `alike` if its marks agree, the controls aside. */
 const line = ({ id, title, scores, content }: Item): Markup =>
   html`<details class="item${new Set(scores.slice(0, CONDITIONS.length).map(([, score]) => score)).size === 1 ? ' alike' : ''}" id="${id}">
-<summary><span>${title}</span><span class="marks">${scores.map(([condition, score]) => mark(score, '', condition))}</span></summary>
+<summary><span>${title}</span><span class="verdicts">${scores.map(([condition, score]) => mark(score, '', condition))}</span></summary>
 ${content}</details>\n`;
 
 function listOf(items: Item[], key: string, changes: string): Markup {

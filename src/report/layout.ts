@@ -32,11 +32,13 @@ export const table = ([header, ...rows]: Table): Markup =>
 
 export function figure(shown: Figure, { drawn, root = '' }: Drawings): Markup {
   const { svg, stem } = drawn.get(shown) as Drawn;
+  // A narrow screen shrinks it a little, and then scrolls.
+  const width = / width="(\d+)/.exec(svg)?.[1];
   const files = stem
     ? html`<a href="${root}${stem}.svg">SVG</a> · <a href="${root}${stem}.csv">CSV</a>`
     : 'Its files were not saved, because this folder has a “figures” that bargein did not write.';
   return html`<figure id="figure-${shown.name}">
-<div class="scroll" tabindex="0" role="img" aria-label="${shown.title}">${new Markup(svg)}</div>
+<div class="scroll" tabindex="0" role="img" aria-label="${shown.title}" style="--width: ${width}px">${new Markup(svg)}</div>
 <figcaption>${shown.caption} ${files}</figcaption>
 </figure>\n`;
 }

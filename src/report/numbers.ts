@@ -57,7 +57,9 @@ export const POINTS: Measure = {
 export function inWords(difference: Estimate, { show, unit, more, less }: Measure = POINTS): string {
   if (difference.mean === null) return 'not comparable (no item has both scores)';
   const { mean, interval } = difference.mean < 0 ? negated(difference) : difference;
-  const size = mean ? `${show(mean)}${unit} ${difference.mean < 0 ? less : more}` : 'the same';
+  const size = mean
+    ? `${show(mean)}${show(mean) === '1' ? unit.replace(/s$/, '') : unit} ${difference.mean < 0 ? less : more}`
+    : 'the same';
   if (!interval) return `${size} (the items are too few or too alike to give an interval)`;
   const noise = standingOf(difference) === 'noise' ? ', which is within noise' : '';
   return `${size} (95% interval ${interval.map(show).join(' to ')}${noise})`;

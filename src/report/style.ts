@@ -19,7 +19,8 @@ nav { position: sticky; top: 0; z-index: 1; display: flex; gap: 1.1rem; overflow
 @media (min-width: 50rem) { nav { flex-wrap: wrap; row-gap: 0.1rem; } }
 nav a { text-decoration: none; }
 .pages { display: flex; flex-wrap: wrap; gap: 0.3rem 0.9rem; max-width: none; font-variant-numeric: tabular-nums; }
-.scroll { overflow-x: auto; }
+.scroll { overflow-x: auto; background: linear-gradient(to left, Canvas 50%, #0000) right / 3rem 100% no-repeat local,
+  linear-gradient(to left, #8889, #0000) right / 1rem 100% no-repeat scroll; }
 table { border-collapse: collapse; margin: 1rem 0; font-size: 0.95rem; font-variant-numeric: tabular-nums; }
 th, td { text-align: left; padding: 0.3rem 1.5rem 0.3rem 0; border-bottom: 1px solid var(--line); vertical-align: top; }
 thead th { vertical-align: bottom; }
@@ -29,21 +30,28 @@ td.long { white-space: normal; overflow-wrap: anywhere; min-width: 14rem; }
 .theirs { color: var(--soft); font-style: italic; }
 figure { margin: 1.75rem 0; }
 figure .scroll { width: fit-content; max-width: 100%; background: white; border-radius: 6px; outline: 1px solid var(--line); }
-figure svg { display: block; max-width: 100%; min-width: 44rem; height: auto; }
+figure svg { display: block; max-width: 100%; min-width: calc(0.8 * var(--width)); height: auto; }
 summary { cursor: pointer; padding: 0.45rem 0; }
 label { display: block; margin: 0.5rem 0; font-size: 0.9rem; }
 .item, .group { border-top: 1px solid var(--line); }
 .group > .item { margin-left: 1rem; }
 .item[open] { padding-bottom: 1rem; }
 .item[open] > summary { font-weight: 600; }
-.marks { float: right; display: flex; gap: 0.2rem; margin-left: 0.5rem; }
+.verdicts { float: right; display: flex; gap: 0.2rem; margin-left: 0.5rem; }
 .item > summary::after { content: ''; display: block; clear: both; }
 section:has(.only-differing:checked) .alike { display: none; }
 .trials { display: grid; gap: 1.25rem 1.5rem; grid-template-columns: repeat(auto-fill, minmax(min(19rem, 100%), 1fr)); margin-top: 0.5rem; }
 audio { display: block; width: 100%; max-width: 52rem; height: 2.25rem; margin-top: 0.4rem; }
 .mark { border-radius: 0.3rem; padding: 0.05rem 0.4rem; font-size: 0.8rem; white-space: nowrap; background: #8882; }
-.marks .mark { width: 0.8rem; text-align: center; }
+.verdicts .mark { width: 0.8rem; text-align: center; }
 .mark-1 { background: #0072b244; }
 .mark-0 { background: #d55e0044; }
+@media (max-width: 40rem) {
+  h1 { font-size: 1.5rem; }
+  header .finding { font-size: 1rem; }
+  table { font-size: 0.8rem; }
+  th, td { padding-right: 0.7rem; }
+  figcaption::before { content: 'Scroll sideways for the rest. '; font-style: italic; }
+}
 @media print { nav, audio, label { display: none; } figure { break-inside: avoid; } figure svg { min-width: 0; } }
 `);

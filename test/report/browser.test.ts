@@ -117,6 +117,9 @@ describe.runIf(executablePath)('in Chromium', () => {
       const { page } = await open(pages[kind], PHONE);
       await page.$$eval('details', (all) => all.map((details) => details.setAttribute('open', '')));
       expect(await page.evaluate(() => document.documentElement.scrollWidth)).toBe(PHONE);
+      // A figure stays legible, and scrolls from its left edge.
+      const frames = await page.$$eval('figure svg', (svgs) => svgs.map((svg) => svg.getBoundingClientRect().toJSON()));
+      expect(frames.filter(({ left, width }) => left < 0 || width < 500)).toEqual([]);
       await page.close();
     });
   });

@@ -3,6 +3,7 @@ import { cpSync, existsSync, mkdirSync, readdirSync, readFileSync, rmSync, write
 import { join } from 'node:path';
 import { parse } from 'csv-parse/sync';
 import { expect, test } from 'vitest';
+import { clusteredMean } from '../../src/experiments/statistics.js';
 import { compact } from '../../src/report/figures/compact.js';
 import { writeReport } from '../../src/report/page.js';
 import { scratch } from '../support/fixtures.js';
@@ -34,6 +35,23 @@ test("the user's own report.html is refused, and ours is replaced even without i
   const page = read(writeReport(folder));
   rmSync(join(folder, 'run.json'));
   expect(read(writeReport(folder))).toBe(page);
+});
+
+test('figures keep their order, and draw, where estimates are missing', () => {
+  const { falseTriggers, sweep, doses, repeats, zbb, analysis } = everyPart({ items: 2 });
+  falseTriggers.rates[0].correctness.interval = null;
+  const unjudged = (key: string, value) => (['correctness', 'iwor'].includes(key) ? clusteredMean([]) : value);
+  const unsure = (key: string, value) =>
+    key === 'steered' || key === 'steering' ? undefined : key === 'interval' ? null : value;
+  const folder = storeResults(scratch(), {
+    ...headingOf(),
+    falseTriggers,
+    ...JSON.parse(JSON.stringify({ sweep, doses, repeats, zbb }, unjudged)),
+    ...JSON.parse(JSON.stringify({ analysis }, unsure)),
+  });
+  expect(read(writeReport(folder))).not.toMatch(/NaN|undefined|Infinity/);
+  const ticks = read(folder, 'figures/false-triggers.svg').match(/(?<=>)(Never|8|0\.5)(?=<)/g);
+  expect(ticks.join(' ')).toBe('Never 8 0.5 Never 8 0.5 Never 8 0.5');
 });
 
 test('scored output, which has no model, gets a page', () => {

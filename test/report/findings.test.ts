@@ -36,7 +36,7 @@ describe('the finding', () => {
     [{ steered: 0.05 }, /steering goes the wrong way.*points lower/, /Steering helps|wins back/],
     [
       {},
-      /^The vector does more than a shove.*\n.*do not show that the vector does more than a mute.*within noise/m,
+      /^The vector does more than a shove.*\nEven a mute helps, and these results do not show that the vector does more than a mute.*within noise/m,
       /worse/,
     ],
     [{ muted: 0.4 }, /^The vector does more than a mute/m, /do not show/],
@@ -95,6 +95,13 @@ describe("the paper's numbers", () => {
 });
 
 const whole = everyPart();
+
+test('the dose curve says when filler harms the uninterrupted answers too', () => {
+  const doses = structuredClone(whole.doses);
+  expect(formatResults({ ...headingOf(), doses })).not.toMatch(/confuses/);
+  doses.doses[1].conditions['no-interruption'].correctness = estimate(0.1, 0.05);
+  expect(formatResults({ ...headingOf(), doses })).toMatch(/Filler itself confuses.*from 95% to 10% with 160 ms/);
+});
 
 test.each([
   ['fit', /900 perceptive frames/],

@@ -31,8 +31,15 @@ export const SHARE: Part = {
   axis: { format: '%', tickCount: 5 },
 };
 
+/** A channel whose values keep the order of the rows. Vega's own order would put those with no interval last. */
+export const inOrder = (rows: Row[], field: string, scale: Part = {}): Part => ({
+  field,
+  type: 'ordinal',
+  scale: { domain: [...new Set(rows.map((row) => row[field]))], ...scale },
+});
+
 const HAS_INTERVAL = [{ filter: 'isValid(datum.low)' }];
-const POINT = { type: 'point', filled: true, opacity: 1, size: 70 };
+const POINT = { type: 'point', filled: true, opacity: 1, size: 90 };
 
 /** A line of the panel for each `label`, in the order of the rows, with its mean written beside it. */
 export function dotPanel(
@@ -41,7 +48,7 @@ export function dotPanel(
 ): Part {
   const { x, series, labelled, format, under = [] } = options;
   const axis = { title: null, ticks: false, domain: false, labels: labelled, labelFontSize: 12, labelPadding: 8 };
-  const y = { field: 'label', type: 'nominal', sort: null, axis: { ...axis, labelLimit: 260, grid: true } };
+  const y = { ...inOrder(rows, 'label'), axis: { ...axis, labelLimit: 260, grid: true } };
   const width = 290;
   return {
     width,

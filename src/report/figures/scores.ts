@@ -6,7 +6,7 @@ import type { Condition } from '../../experiments/zbb/items.js';
 import type { RepeatsResult } from '../../experiments/zbb/repeats.js';
 import type { ZbbResult } from '../../experiments/zbb/zbb.js';
 import { byCondition, titleOf } from '../names.js';
-import { curvePanel, dotPanel, metricPanels, SHARE, scoreRows } from './estimates.js';
+import { curvePanel, dotPanel, inOrder, metricPanels, SHARE, scoreRows } from './estimates.js';
 import { columnsOf, conditionChannels, type Figure, figureOf, guide, INK, type Part, quantity } from './figure.js';
 
 const conditionsIn = ({ conditions }: Contrasts): Condition[] => byCondition(conditions).map(([name]) => name);
@@ -31,14 +31,11 @@ export function repeatsFigure({ runs, pooled }: RepeatsResult, subtitle: string)
   const rows = [...runs, { seed: 'all', ...pooled }].flatMap((run) => conditionRows({ seed: run.seed }, run));
   const series = {
     ...conditionChannels(conditionsIn(pooled), { orient: 'right' }),
-    xOffset: { field: 'condition', sort: null },
+    xOffset: inOrder(rows, 'condition'),
   };
   const x = {
-    field: 'seed',
-    type: 'nominal',
-    sort: null,
+    ...inOrder(rows, 'seed', { paddingInner: 0.5 }),
     title: 'Seed',
-    scale: { paddingInner: 0.5 },
     axis: { labelAngle: 0, labelOverlap: true },
   };
   const caption = 'The same items with each seed, and with all of them pooled. Bars are 95% intervals.';
@@ -56,7 +53,11 @@ export function dosesFigure({ doses }: DosesResult, subtitle: string): Figure {
     scale: { nice: false, padding: 14 },
     axis: { values: doses.map(({ fillerMs }) => fillerMs), grid: false },
   });
-  const series = conditionChannels(conditionsIn(doses[0]), { orient: 'right' });
+  const series = {
+    ...conditionChannels(conditionsIn(doses[0]), { orient: 'right' }),
+    // A nudge, so that the two bars do not hide each other.
+    xOffset: { value: { expr: "datum.condition === 'interruption' ? 3 : -3" } },
+  };
   // Both rows' labels take the same room, so that the panels line up.
   const axis = { tickCount: 5, minExtent: 40, maxExtent: 40 };
   const share = { ...SHARE, axis: { ...axis, format: '%' } };
@@ -93,9 +94,7 @@ export function falseTriggersFigure(rates: FalseTriggerRate[], subtitle: string)
   });
   const labelled = rows.map((row) => ({ ...row, label: String(row.intervalSeconds ?? 'Never') }));
   const x = {
-    field: 'label',
-    type: 'ordinal',
-    sort: null,
+    ...inOrder(labelled, 'label'),
     title: 'Expected time between false triggers (s)',
     axis: { labelAngle: 0 },
   };

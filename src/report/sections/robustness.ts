@@ -9,18 +9,36 @@ import { counted, digits, inWords, listed, negated, percent, standingOf, withErr
 import { present, type Section } from '../section.js';
 import { queriesIn, scoredBy } from './scores.js';
 
+type Dose = DosesResult['doses'][number];
+
+/** If filler alone costs this share of right answers, the drop can shrink for that reason. */
+const CONFOUNDING_LOSS = 0.2;
+
+function dosesFinding({ doses }: DosesResult): string {
+  const filler = ({ fillerMs }: Dose): string => `${fillerMs ? `${fillerMs} ms of` : 'no'} filler`;
+  const alone = ({ conditions }: Dose): number => conditions['no-interruption'].correctness.mean ?? NaN;
+  const [first, last] = [doses[0], doses[doses.length - 1]];
+  const worst = doses.reduce((lowest, dose) => (alone(dose) < alone(lowest) ? dose : lowest));
+  return present([
+    alone(first) - alone(worst) > CONFOUNDING_LOSS &&
+      'Filler itself confuses the model, so a smaller drop need not mean that it protects the subject. With no ' +
+        `interruption, correctness fell from ${percent(alone(first))} to ${percent(alone(worst))} with ${filler(worst)}.`,
+    ...[first, last].map(
+      (dose) =>
+        `With ${filler(dose)} before the subject, correctness under interruption was ` +
+        `${percent(dose.conditions.interruption.correctness.mean)}, and against no interruption ` +
+        `${inWords(negated(dose.drop.correctness))}.`,
+    ),
+  ]).join(' ');
+}
+
 export function dosesSection(result: DosesResult, model: string): Section {
   const { settings, doses, warnings } = result;
   const queries = queriesIn(doses[0].drop, settings.split);
-  const ends = [doses[0], doses[doses.length - 1]].map(
-    ({ fillerMs, drop }) =>
-      `With ${fillerMs ? `${fillerMs} ms of` : 'no'} filler before the subject, correctness under interruption was ` +
-      `${inWords(negated(drop.correctness))}.`,
-  );
   return {
     id: 'doses',
     title: 'Dose curve',
-    findings: [ends.join(' ')],
+    findings: [dosesFinding(result)],
     warnings,
     blocks: [
       {

@@ -78,7 +78,8 @@ function checkTable(zbb: ZbbResult): Table {
 
 /** How to read the tables, and why a value is missing. */
 function notesOn(zbb: ZbbResult): string[] {
-  const scores = [...Object.values(zbb.conditions), zbb.drop, zbb.gain, zbb.recovered];
+  const controls = Object.values(zbb.controls ?? {}).flatMap(({ gain, shortfall }) => [gain, shortfall]);
+  const scores = [...Object.values(zbb.conditions), zbb.drop, zbb.gain, zbb.recovered, ...controls];
   const reasons = scores.flatMap((pair) => METRICS.flatMap(([metric]) => pair?.[metric].note ?? []));
   const { trigger } = zbb;
   return [
