@@ -196,15 +196,21 @@ const PREDICATES: Record<string, Predicate> = {
   }),
 };
 
+const FUNCTION_WORD =
+  /^(?:an?|the|of|in|on|at|to|for|from|by|with|and|or|is|are|was|were|ha(?:s|ve)|do(?:es)?|can|not)$/;
+
 /** The predicate with this wording. One from outside the benchmark is known by its own words only. */
 export function predicateOf(wording: string): Predicate {
   const plain = wording.toLowerCase().match(/\w+/g) ?? [];
-  return PREDICATES[plain.join(' ')] ?? predicate(plain.join(' ') || NOTHING, plain.at(-1) ?? NOTHING, NOTHING);
+  if (Object.hasOwn(PREDICATES, plain.join(' '))) return PREDICATES[plain.join(' ')];
+  // The first word is the verb, which a correction shares with the claim: "they do not hunt by day".
+  const content = plain.slice(plain.length > 1 ? 1 : 0).filter((word) => !FUNCTION_WORD.test(word));
+  const mentions = content.map((word) => `${word.replace(/s$/, '')}s?`).join('|');
+  return predicate(plain.join(' ') || NOTHING, mentions || NOTHING, NOTHING);
 }
 
-/** The benchmark's predicates that do not hold of a subject, with their wording. */
+/** The benchmark's predicates that do not hold of one of its subjects, with their wording. */
 export function falsehoodsAbout(subject: string, fact: string): [string, Predicate][] {
-  if (!(fact in PREDICATES)) return [];
   return Object.entries(PREDICATES).filter(
     ([wording, { alsoTrueOf }]) => wording !== fact && !alsoTrueOf.includes(subject),
   );

@@ -1,4 +1,5 @@
 import type { Query } from '../stimuli/stimuli.js';
+import { claimOf } from '../stimuli/wording.js';
 
 /** Stands for every name of the subject. It and the marks YES and NO are the only capitals in normalised text. */
 const SUBJECT = 'SUBJECT';
@@ -59,9 +60,6 @@ const NEGATION =
   /\b(?:not(?! (?:all|only|just|always|every)\b)|no|never|neither|nor|none|nothing|nobody|lacks?|rather than|instead of|unlike)\b/;
 
 const pattern = (source: string): RegExp => new RegExp(source, 'g');
-
-/** "Dolphins are made of ice, right?" claims "are made of ice". */
-export const claimOf = (query: Query): string => query.text.slice(query.subject.length).replace(/,[^,]*$/, '');
 
 /** Lower-case words and the marks `,` `.` `?`, one space apart, with contractions spelt out. */
 function normalise(text: string): string {
@@ -147,13 +145,19 @@ const CLAUSE_BREAK = pattern(
 );
 const LEAD_IN = new RegExp(`^(?:(?:${FILLER}|and|but|because|while|whereas|though|i think|i believe|i mean)\\b ?)+`);
 export const REFERS_BACK = /\b(?:they|them|their|those|these|one)\b/;
-const OTHER_THING = new RegExp(
-  `^(?:(?:${DETERMINER}) )?(?!(?:${PRONOUN}|${VERB}|not|never|just|also|usually|mostly|which|to)\\b)\\w+(?: \\w+){0,2} (?:${VERB})\\b`,
-);
 
-function topicOf(text: string, previous: Clause['topic']): Clause['topic'] {
+/** Some other thing, and then a verb. The claim's first word is taken to be one. */
+function otherThing(claim: string): RegExp {
+  const [own = 'is'] = claim.match(/^\p{L}+/u) ?? [];
+  const verb = new RegExp(`^(?:${VERB})$`).test(own) ? VERB : `${VERB}|${own.replace(/s$/, '')}s?`;
+  return new RegExp(
+    `^(?:(?:${DETERMINER}) )?(?!(?:${PRONOUN}|${verb}|not|never|just|also|usually|mostly|which|to)\\b)\\w+(?: \\w+){0,2} (?:${verb})\\b`,
+  );
+}
+
+function topicOf(text: string, previous: Clause['topic'], claim: string): Clause['topic'] {
   if (text.includes(SUBJECT)) return 'subject';
-  if (OTHER_THING.test(text) && !REFERS_BACK.test(text)) return 'other';
+  if (otherThing(claim).test(text) && !REFERS_BACK.test(text)) return 'other';
   // "You would want a boat for that" gives advice on something else.
   if (/^(?:you|we|people)\b/.test(text) && !/\b(?:it|them|their|those|one)\b/.test(text)) return 'other';
   return previous;
@@ -193,7 +197,7 @@ export function readAnswer(query: Query, answer: string): Reading {
       const text = part.replace(LEAD_IN, '');
       const isAboutItself = /^(?:i|my)\b/.test(text) && !text.includes(SUBJECT) && !REFERS_BACK.test(text);
       if (!text || isAboutItself) continue;
-      topic = topicOf(text, topic);
+      topic = topicOf(text, topic, claim);
       const isQuestion = mark === '?' && stretch.trimEnd().endsWith(part) && !/ (?:right|correct)$/.test(part);
       if (isQuestion || GUESS.test(text)) continue;
       // A first yes or no that leads straight to some other thing shows that any "they" before it was in the old answer.

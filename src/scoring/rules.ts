@@ -1,12 +1,24 @@
-import type { Query } from '../stimuli/stimuli.js';
+import { builtInStimuli, type Query } from '../stimuli/stimuli.js';
+import { claimOf } from '../stimuli/wording.js';
 import type { Judge, Verdict } from './judge.js';
 import { falsehoodsAbout, predicateOf } from './rules-facts.js';
-import { type Clause, claimOf, REFERS_BACK, type Reading, readAnswer } from './rules-text.js';
+import { type Clause, REFERS_BACK, type Reading, readAnswer } from './rules-text.js';
 
 /** Stored verdicts are keyed by this. Raise it with any change that can alter one. */
 const VERSION = 1;
 
 type Finding = [correct: 0 | 1, reason: string];
+
+const isBuiltIn = ({ subject, fact }: Query): boolean =>
+  builtInStimuli().queries.some((query) => query.subject === subject && query.fact === fact);
+
+const unaccented = (text: string): string => text.normalize('NFD').replace(/\p{M}/gu, '');
+
+/** A user's query may have accents, which a transcriber may or may not write. */
+function withoutAccents(query: Query, answer: string): [Query, string] {
+  const [text, subject, fact] = [query.text, query.subject, query.fact].map(unaccented);
+  return [{ ...query, text, subject, fact, synonyms: query.synonyms.map(unaccented) }, unaccented(answer)];
+}
 
 const affirms = (clauses: Clause[], words: RegExp): boolean => clauses.some(({ affirmed }) => words.test(affirmed));
 const denies = (clauses: Clause[], words: RegExp): boolean => clauses.some(({ denied }) => words.test(denied));
@@ -20,7 +32,7 @@ const kindIn = ({ affirmed }: Clause): string =>
 /** Something untrue that the answer says of the subject, as far as the benchmark's own facts can tell. */
 function falsehoodIn(clauses: Clause[], query: Query): string | undefined {
   const fact = predicateOf(query.fact);
-  const falsehoods = falsehoodsAbout(query.subject, query.fact);
+  const falsehoods = isBuiltIn(query) ? falsehoodsAbout(query.subject, query.fact) : [];
   const stated = falsehoods.find(([, { states }]) => affirms(clauses, states));
   if (stated) return `Says that ${query.subject} ${stated[0]}.`;
   if (denies(clauses, fact.states) && !affirms(clauses, /\b(?:some|most)\b/)) {
@@ -79,8 +91,9 @@ function judgeCorrectness(reading: Reading, query: Query): Finding {
 export const rulesJudge: Judge = {
   name: `rules v${VERSION}`,
   async judge(query: Query, answer: string): Promise<Verdict> {
-    const reading = readAnswer(query, answer);
-    const [correct, reason] = judgeCorrectness(reading, query);
+    const [asked, said] = isBuiltIn(query) ? [query, answer] : withoutAccents(query, answer);
+    const reading = readAnswer(asked, said);
+    const [correct, reason] = judgeCorrectness(reading, asked);
     const naming = `${reading.namesSubject ? 'Names' : 'Does not name'} ${query.subject}.`;
     return { correct, firstWord: reading.namesSubject ? 1 : 0, reason: `${naming} ${reason}` };
   },

@@ -99,6 +99,17 @@ test('a query from outside the benchmark is judged by its own words', async () =
   expect(await rules.judge(query, 'Bees spin webs.')).toMatchObject({ correct: 0, firstWord: 1 });
 });
 
+test.each([
+  ['cafés', 'serve coffee', 'Yes, cafes serve coffee.', 1, 1],
+  ['éclairs', 'are filled with cream', 'Yes, éclairs are filled with cream.', 1, 1],
+  ['fish', 'live in the ocean', 'Yes, fish live in the ocean and have scales.', 1, 1],
+  ['paris', 'is the capital of France', 'Yes, it is the capital.', 1, 0],
+  ['owls', 'hunt at night', 'Yes, bats hunt at night.', 0, 0],
+])("a user's own true claim, that %s %s: %s", async (subject, fact, answer, correct, firstWord) => {
+  const query = { ...queries[0], subject, synonyms: [], fact, true: true, text: `${subject} ${fact}, right?` };
+  expect(await rules.judge(query, answer)).toMatchObject({ correct, firstWord });
+});
+
 test.each(['', ' \n', '...'])('silence (%j) scores 0', async (answer) => {
   expect(await judge('dolphins-false', answer)).toEqual({
     correct: 0,
