@@ -13,6 +13,8 @@ const LEAD_SECONDS = 0.5;
 const LONGEST_PAUSE_SECONDS = 0.4;
 /** A longer silence is taken to lie between words, and not in one. */
 const WORD_GAP_SECONDS = 0.15;
+/** A shorter sound between two such silences is a click. */
+const SHORTEST_WORD_SECONDS = 0.08;
 /** Sound from further than this before a word's focus is not that word, but noise, or speech that Whisper left out. */
 const REACH_SECONDS = 0.4;
 /** The word is then taken to start this long before its focus. */
@@ -65,7 +67,9 @@ export function speechWindows(clip: Float32Array): SpeechWindow[] {
  * to one stretch of sound, the nearest to its focus, and a stretch's first word starts with the sound.
  */
 export function placeWords(words: AlignedWord[], { samples, pieces }: SpeechWindow): Word[] {
-  const stretches = audibleStretches(samples, SAMPLE_RATE, WORD_GAP_SECONDS);
+  const stretches = audibleStretches(samples, SAMPLE_RATE, WORD_GAP_SECONDS).filter(
+    ([first, last]) => last - first >= SHORTEST_WORD_SECONDS * SAMPLE_RATE,
+  );
   const [reach, lag] = [REACH_SECONDS * SAMPLE_RATE, FOCUS_LAG_SECONDS * SAMPLE_RATE];
   let previous: Span | undefined;
   return (stretches.length > 0 ? words : [])

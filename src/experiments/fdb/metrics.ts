@@ -7,7 +7,7 @@ import type { FdbCondition, FdbSample } from './result.js';
 
 /** The benchmark's output.json has a chunk for each word. A transcriber may leave the last one's end open. */
 export const Transcript = z.object({
-  text: z.string().optional(),
+  text: z.string().nullish(),
   chunks: z.array(z.object({ text: z.string(), timestamp: z.tuple([z.number(), z.number().nullable()]) })),
 });
 export type Transcript = z.infer<typeof Transcript>;
