@@ -3,7 +3,7 @@ import type { Both } from './affinities.js';
 import type { Thresholds } from './labels.js';
 
 /** A change counts once it has lasted this long, because one conversation's affinities are noisy. */
-export const HOLD_FRAMES = 3;
+export const HOLD_FRAMES = 2;
 
 /** Undefined if there is no such run. */
 function firstRun(holds: readonly boolean[]): number | undefined {
