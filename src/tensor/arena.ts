@@ -1,5 +1,5 @@
 import { InputError } from '../errors.js';
-import { type ElementType, ggml, newContext, type Pointer } from './ggml.js';
+import { type ElementType, ggml, newContext, type Pointer, sealGraph } from './ggml.js';
 import { check, type Shape, Tensor } from './tensor.js';
 import { MAX_NODES, type Trace, tracing } from './trace.js';
 
@@ -83,6 +83,7 @@ export class Arena {
     const allocator = ggml().gallocr_new(ggml().backend_get_default_buffer_type(backend));
     this.releases.add(() => ggml().gallocr_free(allocator));
     if (!ggml().gallocr_reserve(allocator, graph) || !ggml().gallocr_alloc_graph(allocator, graph)) throw outOfMemory();
+    sealGraph(graph);
 
     return (call) => {
       this.assertOpen();

@@ -167,3 +167,17 @@ export function newContext(tensors: number): Pointer {
   const bytes = Number(tensor_overhead()) * tensors + Number(graph_overhead_custom(tensors, false));
   return init({ mem_size: bytes, mem_buffer: null, no_alloc: true });
 }
+
+/** Of `uid` in struct ggml_cgraph, which has no setter. */
+const GRAPH_UID_OFFSET = 88;
+let sealedGraphs = 0;
+
+/**
+ * Promises that a graph will not change, by giving it an id, as ggml's own scheduler does.
+ * Otherwise CUDA compares every node with its recording before each replay.
+ */
+export function sealGraph(graph: Pointer): void {
+  // In a ggml from before that field, the place holds the first node's address, and must be left alone.
+  if (Number(koffi.decode(graph, GRAPH_UID_OFFSET, 'uint64_t')) !== 0) return;
+  koffi.encode(graph, GRAPH_UID_OFFSET, 'uint64_t', ++sealedGraphs);
+}
