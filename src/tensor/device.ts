@@ -21,6 +21,9 @@ export interface Device {
 export const isSoftware = (description: string): boolean =>
   /llvmpipe|lavapipe|swiftshader|basic render/i.test(description);
 
+/** Beside a GPU, the CPU has only short products to compute, and its threads spin for a while after each. */
+const HOST_THREADS = 8;
+
 // Metal asserts at exit if a buffer is still alive.
 const open = new Set<Arena>();
 const closeAll = (): void => {
@@ -37,7 +40,7 @@ export function startDevice(backend: Backend, threads: number): Device {
   if (!handle) throw new Error(`the ${backend} device did not start`);
   const freeThreads = backend === 'cpu' ? attachThreads(registry, handle, threads) : undefined;
 
-  const host = backend === 'cpu' ? undefined : startDevice('cpu', 1).arena;
+  const host = backend === 'cpu' ? undefined : startDevice('cpu', Math.min(threads, HOST_THREADS)).arena;
 
   const arena = new Arena(handle, () => {
     host?.close();
