@@ -45,9 +45,13 @@ export const elu = (x: Tensor): Tensor => dense(x, ggml().elu);
 export const gelu = (x: Tensor): Tensor => dense(x, ggml().gelu_erf);
 export const clamp = (x: Tensor, least: number, most: number): Tensor =>
   dense(x, (c, p) => ggml().clamp(c, p, least, most));
-export const softmax = (x: Tensor): Tensor => dense(x, (c, p) => ggml().soft_max_ext(c, p, null, 1, 0));
 export const rmsNorm = (x: Tensor, epsilon: number): Tensor => dense(x, (c, p) => ggml().rms_norm(c, p, epsilon));
 export const layerNorm = (x: Tensor, epsilon: number): Tensor => dense(x, (c, p) => ggml().norm(c, p, epsilon));
+
+export function softmax(x: Tensor): Tensor {
+  currentTrace().hasSoftmax = true;
+  return dense(x, (c, p) => ggml().soft_max_ext(c, p, null, 1, 0));
+}
 
 /** SiLU of the first half of each row, times the second half. */
 export function swiglu(x: Tensor): Tensor {
@@ -60,7 +64,10 @@ export function matmul(x: Tensor, weight: Tensor): Tensor {
   const batchesFit = weight.shape.length === 2 || sameShape(x.shape.slice(0, -2), weight.shape.slice(0, -2));
   const rowsFit = x.width === weight.width && x.hasContiguousRows && weight.hasContiguousRows;
   check(x.type === 'f32' && rowsFit && batchesFit, 'multiply', x, weight);
-  const product = x.map(
+  // Vulkan keeps the last x that it converted, and a softmax over more than 16384 values overwrites that copy.
+  // Under another name, x is converted again.
+  const named = currentTrace().hasSoftmax ? x.slice(0, 0) : x;
+  const product = named.map(
     (c, p) => ggml().mul_mat(c, weight.pointer, p),
     'f32',
     x.shape.with(-1, weight.shape.at(-2) ?? 1),

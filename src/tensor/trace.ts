@@ -10,6 +10,8 @@ export interface Trace {
   /** Uploads that run before each computation. */
   readonly feeds: (() => void)[];
   nodes: number;
+  /** So far. See `matmul`. */
+  hasSoftmax?: boolean;
 }
 
 let current: Trace | undefined;
