@@ -72,7 +72,8 @@ export function matmul(x: Tensor, weight: Tensor): Tensor {
     'f32',
     x.shape.with(-1, weight.shape.at(-2) ?? 1),
   );
-  if (weight.type === 'f32') ggml().mul_mat_set_prec(product.pointer, PRECISION_F32);
+  // Otherwise a GPU may sum in f16, which large activations overflow. bf16 has the range, and would only get slower.
+  if (weight.type !== 'bf16') ggml().mul_mat_set_prec(product.pointer, PRECISION_F32);
   return product;
 }
 
