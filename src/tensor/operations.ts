@@ -126,6 +126,11 @@ export function scatter(table: Tensor, rows: Tensor, indices: Tensor): void {
 export function concat(a: Tensor, b: Tensor, axis: number): Tensor {
   check(a.type === b.type && sameShape(a.shape.with(axis, 0), b.shape.with(axis, 0)), 'concatenate', a, b);
   const shape = a.shape.with(axis, a.shape[axis] + b.shape[axis]);
+  if (shape.length === 4 && axis >= 2 && a.isDense && b.isDense) {
+    // CUDA launches a kernel for each entry of the first of four axes, which for a batch is each slot.
+    const merged = (x: Tensor): Tensor => x.reshape(shape[0] * shape[1], ...x.shape.slice(2));
+    return concat(merged(a), merged(b), axis - 1).reshape(...shape);
+  }
   return a.map((c, p) => ggml().concat(c, p, b.pointer, a.shape.length - 1 - axis), a.type, shape);
 }
 
