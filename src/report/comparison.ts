@@ -102,7 +102,10 @@ function sectionOf({ runs, comparisons }: Comparison, run: number, isPage: boole
   return {
     id: `run-${run + 1}`,
     title: `${letter} against A`,
-    findings: present([findingOn('drop', drop, letter), gain && findingOn('gain', gain, letter)]),
+    findings:
+      verdicts.length === 0
+        ? [`A and ${letter} got the same verdicts on the ${shared}.`]
+        : present([findingOn('drop', drop, letter), gain && findingOn('gain', gain, letter)]),
     warnings: [
       ...comparison.warnings,
       ...[0, run].flatMap((n) => runs[n].warnings.map((text) => `${letterOf(n)}: ${text}`)),

@@ -45,7 +45,7 @@ function listOf(items: Item[], key: string, changes: string): Markup {
 ${group.map(line)}</details>\n`,
   );
   const conditions = items[0]?.scores.map(([condition]) => condition.toLowerCase()) ?? [];
-  return html`<p class="soft">${key} The marks are, in order: ${conditions.join(', ')}.</p>
+  return html`<p class="soft">${key}${conditions.length > 1 ? ` The marks are, in order: ${conditions.join(', ')}.` : ''}</p>
 ${conditions.length > 1 ? html`<label><input type="checkbox" class="only-differing"> Only those that ${changes} changed</label>` : ''}
 ${groups}`;
 }

@@ -1,9 +1,7 @@
 // report.html: one page, with no scripts, that works offline beside its audio.
-import { existsSync } from 'node:fs';
-import { join } from 'node:path';
 import { settingsOf } from '../experiments/compare.js';
 import type { FdbScoreResults } from '../experiments/fdb/result.js';
-import { type Results, readResults } from '../experiments/results.js';
+import { holdsRecording, type Results, readResults } from '../experiments/results.js';
 import { ReportFiles } from './files.js';
 import { itemsChapter, samplesChapter } from './items.js';
 import { chapterOf, documentOf, figuresIn, findingsOf, paragraphs, settingsChapter } from './layout.js';
@@ -40,9 +38,7 @@ function pageOf(results: Results | FdbScoreResults, files: ReportFiles): string 
  * `trace.jsonl` of a `run`.
  */
 export function writeReport(folder: string): string {
-  if (!existsSync(join(folder, 'results.json')) && existsSync(join(folder, 'trace.jsonl'))) {
-    return writeRecordingReport(folder);
-  }
+  if (holdsRecording(folder)) return writeRecordingReport(folder);
   const results = readResults(folder);
   const files = new ReportFiles(folder, 'report.html');
   return files.write(pageOf(results, files));

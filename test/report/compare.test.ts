@@ -88,6 +88,7 @@ test('says which way the drop and the gain differ, or that it is noise', () => {
   expect(against(trialsOf(rates(0.7, 0.9)))).toMatch(/The drop is smaller in B.*The gain is smaller in B/s);
   expect(against(trialsOf(rates(0.05, 0.9)))).toMatch(/The drop is larger in B.*The gain is larger in B/s);
   expect(against(trialsOf(rates(0.3, 0.9), { seed: 2 }))).toMatch(/no clear difference in the drop.*within noise/);
+  expect(against(trialsOf(rates(0.3, 0.9)))).toMatch(/same verdicts on the 100 shared items/);
   expect(against(trialsOf({ 'no-interruption': 0.9, interruption: 0.3 }))).toMatch(/no gain to compare/);
 });
 

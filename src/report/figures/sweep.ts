@@ -2,6 +2,7 @@
 import type { SweepResult } from '../../experiments/zbb/sweep.js';
 import type { Schedule } from '../../steering/vector.js';
 import { CONDITION_STYLES } from '../names.js';
+import { percent } from '../numbers.js';
 import { curvePanel, metricPanels, SHARE, scoreRows } from './estimates.js';
 import { type Figure, figureOf, guide, INK, type Part, quantity } from './figure.js';
 import { colourChannel } from './heat.js';
@@ -25,6 +26,7 @@ const ONLY_CHOSEN = [{ filter: 'datum.chosen' }];
 export function sweepGridFigure(sweep: SweepResult, subtitle: string): Figure {
   const rows = rowsOf(sweep);
   const { settings, chosen } = sweep;
+  const { correctness, iwor } = sweep.dev.unsteered;
   const width = Math.max(300, 30 * settings.layers.length);
   const height = Math.max(150, 36 * settings.strengths.length);
   const cell = {
@@ -58,7 +60,7 @@ export function sweepGridFigure(sweep: SweepResult, subtitle: string): Figure {
   const about = {
     name: 'sweep-grid',
     title: `Steering by layer and strength, at span ${chosen.spanFrames}`,
-    subtitle: `${subtitle}. The chosen cell is framed.`,
+    subtitle: `${subtitle}. The chosen cell is framed. With no steering: correctness ${percent(correctness.mean)}, IWOR ${percent(iwor.mean)}.`,
     caption:
       'Scores on dev at the chosen span (figure 18 of the paper). The best of many cells is flattered by chance, so ' +
       'quote the test row of the table. The CSV has every cell of every span.',

@@ -64,7 +64,9 @@ export function fdbSection({ settings, subsets, warnings }: FdbResult, model?: M
       ...tables.map((table) => ({ table })),
       ...notes(
         present([
-          '± is one standard error. A change is steered minus unsteered, paired by sample, with its 95% interval.',
+          '± is one standard error.',
+          subsets.some(({ change }) => change) &&
+            'A change is steered minus unsteered, paired by sample, with its 95% interval.',
           tables.flat().some(([title]) => title.endsWith(', paper')) &&
             `${SECOND_HAND} Their judge was GPT-4-Turbo; this run's was ${settings.rater ?? 'none'}.`,
           ...[...new Set(reasons)].map((reason) => `Where a value is missing: ${reason}`),
