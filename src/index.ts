@@ -51,6 +51,7 @@ export { loadModel } from './models/load.js';
 export type { OnProgress } from './progress.js';
 export { formatComparison, writeComparison } from './report/comparison.js';
 export { writeReport } from './report/page.js';
+export { writeRecordingReport } from './report/recording.js';
 export { formatResults } from './report/text.js';
 export { readAnswers } from './scoring/answers.js';
 export { createJudge, type Judge, type JudgeOptions, type Verdict } from './scoring/judge.js';

@@ -43,7 +43,7 @@ export async function run(recording: string, flags: Flags & { lens?: boolean }):
   if (flags.json) printJson(result);
   else console.log(result.text || '(The model said nothing.)');
   console.error(`Wrote output.wav, conversation.wav and trace.jsonl to ${flags.out}`);
-  if (flags.lens) announce(bargein.writeReport(flags.out));
+  if (flags.lens) announce(bargein.writeRecordingReport(flags.out));
 }
 
 function show(results: Parameters<typeof bargein.formatResults>[0], { json, out }: OptionalOut<Flags>): void {

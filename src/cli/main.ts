@@ -24,6 +24,8 @@ function command(usage: string, description: string, options: Option[][]): Comma
 const steered = (): Option[] => [...flags.vector(), ...flags.schedule()];
 const zbbItems = (): Option[] => [...flags.split(), ...flags.benchmark()];
 
+const namesOf = (...options: Option[][]): string[] => options.flat().map((option) => option.attributeName());
+
 function experiment(name: string, job: Experiment, description: string, ...own: Option[][]): void {
   command(name, description, [flags.out(), flags.batching(), flags.model(), ...own]).action(async (options) =>
     (await actions()).experiment(job, options),
@@ -64,7 +66,8 @@ experiment(
   'sweep',
   'choose the layer, strength and span on dev, try them on test, and store them with the vector',
   steered(),
-  flags.grid(),
+  // In a study, --layer is for the other parts as well.
+  flags.grid().map((axis, n) => axis.conflicts(namesOf(flags.schedule())[n])),
   flags.labels(),
   flags.benchmark(),
   flags.scoreFrom('text; test is always scored from audio'),
@@ -95,7 +98,11 @@ command('fdb <dir>', 'run and score a Full-Duplex-Bench v1 folder, steered and n
     flags.json(),
     flags
       .text('--score-only', 'load no model, and score the output.json files that are there')
-      .conflicts(['vector', 'transcriber', 'model']),
+      .conflicts(
+        namesOf(flags.batching(), flags.model(), steered(), flags.transcriber()).filter(
+          (name) => !['limit', 'seed'].includes(name),
+        ),
+      ),
   ],
   flags.batching(),
   flags.model(),

@@ -40,14 +40,15 @@ const CACHE_SHARE = 0.7;
 
 /**
  * How many items to run together. By default, the fewest even groups that fit in memory.
- * Each item needs `slotsEach` slots of `frames` frames.
+ * Each item needs a slot of `frames` frames, and another of `trunkFrames` if it is forked there.
  */
 export function batchWidth(
   model: DuplexModel,
-  job: { items: number; frames: number; slotsEach: number },
+  job: { items: number; frames: number; trunkFrames?: number },
   requested?: number,
 ): number {
-  const fits = Math.max(1, Math.floor(model.slotsThatFit(job.frames) / job.slotsEach));
+  const shareOfMemory = (frames?: number): number => (frames ? 1 / model.slotsThatFit(frames) : 0);
+  const fits = Math.max(1, Math.floor(1 / (shareOfMemory(job.frames) + shareOfMemory(job.trunkFrames))));
   if (requested !== undefined) {
     checkCount('The batch size', requested, MOST_SLOTS);
     if (requested <= fits) return requested;

@@ -26,7 +26,7 @@ export interface FitResult {
     stimuli?: string;
   };
   labels: PerceptionVector['fit']['labels'];
-  /** The one that `vector.gguf` carries. */
+  /** The one that `vector.gguf` carries, until a sweep chooses another. */
   schedule: Schedule;
   /** The vector's length at each layer. */
   norms: number[];
@@ -88,6 +88,6 @@ export async function fit(model: DuplexModel, options: FitOptions): Promise<Resu
   const schedule = storedParts(job).sweep?.chosen ?? asked;
   const fitted = { labels, settings: { ...settings, ...job.settings, ...model.info } };
   folder.write('vector.gguf', await encodeVector({ directions, model: model.info, schedule, fit: fitted }));
-  const result = { settings, labels, schedule, norms: directions.map((direction) => Math.hypot(...direction)) };
+  const result = { settings, labels, schedule: asked, norms: directions.map((direction) => Math.hypot(...direction)) };
   return saveResults(job, { fit: result });
 }

@@ -45,7 +45,7 @@ export function openJob(model: DuplexModel, options: JobOptions, outputs: readon
 }
 
 /** What every job with results writes. */
-export const RESULT_OUTPUTS = ['results.json', 'report.html', 'figures', 'stages'];
+export const RESULT_OUTPUTS = ['results.json', 'report.html', 'stages'];
 
 export const LONGEST_WINDOW_SECONDS = 120;
 

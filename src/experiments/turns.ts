@@ -34,7 +34,7 @@ export function turnWidthOf(
   requested?: number,
 ): number {
   const frames = framesIn(job.model, leadInSeconds + longestSeconds(stimuli, 'turns') + SILENCE_SECONDS);
-  return widthOf(job, part, { items, frames, slotsEach: 1 }, requested);
+  return widthOf(job, part, { items, frames }, requested);
 }
 
 /** All that the user says in a conversation. */

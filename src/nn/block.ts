@@ -1,5 +1,6 @@
 // The one transformer block. Activations are [rows, width], where rows are slots times positions.
-import { gelu, layerNorm, matmul, rmsNorm, swiglu } from '../tensor/operations.js';
+import { gelu, swiglu } from '../tensor/activations.js';
+import { layerNorm, matmul, rmsNorm } from '../tensor/operations.js';
 import type { Tensor } from '../tensor/tensor.js';
 
 export interface Linear {

@@ -34,8 +34,8 @@ function pageOf(results: Results | FdbScoreResults, files: ReportFiles): string 
 }
 
 /**
- * Writes a run folder's `report.html` and `figures/`, and gives the page's path. It reads `results.json`, or else the
- * `trace.jsonl` of a `run`.
+ * Writes a run folder's `report.html` and `figures/`, and gives the page's path. A folder that has only a `run` gets
+ * that recording's page.
  */
 export function writeReport(folder: string): string {
   if (holdsRecording(folder)) return writeRecordingReport(folder);

@@ -71,10 +71,11 @@ function mapsOf(lines: TraceLine[], framesPerColumn = 1): AffinityMaps {
 const clockTime = (seconds: number): string =>
   `${Math.floor(Math.round(seconds) / 60)}:${String(Math.round(seconds) % 60).padStart(2, '0')}`;
 
+/** Writes `lens.html` and `figures/` from the trace of a `run`, and gives the page's path. */
 export function writeRecordingReport(folder: string): string {
   const trace = readTrace(folder);
   const { words = [], transcriber = null, frameSeconds = FRAME_SECONDS } = readWords(folder) ?? {};
-  const files = new ReportFiles(folder, 'report.html');
+  const files = new ReportFiles(folder, 'lens.html');
   const hasLens = trace[0].logGeneration !== undefined;
   const pages = hasLens ? chunksOf(trace, FRAMES_ON_A_PAGE) : [trace];
   // Later pages are kept among the figures.

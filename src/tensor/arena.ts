@@ -27,6 +27,7 @@ export class Arena {
 
   constructor(
     private readonly backend: Pointer,
+    private readonly isCpu: boolean,
     onClose: () => void,
   ) {
     this.releases.add(onClose);
@@ -35,7 +36,7 @@ export class Arena {
   child(): Arena {
     this.assertOpen();
     const release = (): void => child.close();
-    const child = new Arena(this.backend, () => this.releases.delete(release));
+    const child = new Arena(this.backend, this.isCpu, () => this.releases.delete(release));
     this.releases.add(release);
     return child;
   }
@@ -68,10 +69,10 @@ export class Arena {
 
   /** Traces `build` once into a graph. Its inputs read the current call through `call`; its outputs are f32. */
   compile<Call, Out extends Outputs>(build: (call: () => Call) => Out): Program<Call, Out> {
-    const { backend } = this;
+    const { backend, isCpu } = this;
     const context = this.newContext();
     const graph = ggml().new_graph_custom(context, MAX_NODES, false);
-    const trace: Trace = { context, graph, backend, feeds: [], nodes: 0 };
+    const trace: Trace = { context, graph, backend, isCpu, feeds: [], nodes: 0 };
     let current: Call;
     const built = tracing(trace, () => build(() => current));
     const outputs = Object.entries(built).filter((entry): entry is [string, Tensor] => entry[1] !== undefined);

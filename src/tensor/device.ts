@@ -42,7 +42,7 @@ export function startDevice(backend: Backend, threads: number): Device {
 
   const host = backend === 'cpu' ? undefined : startDevice('cpu', Math.min(threads, HOST_THREADS)).arena;
 
-  const arena = new Arena(handle, () => {
+  const arena = new Arena(handle, backend === 'cpu', () => {
     host?.close();
     ggml().backend_free(handle);
     freeThreads?.();

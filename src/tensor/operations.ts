@@ -30,7 +30,8 @@ export function input(type: 'f32' | 'f16' | 'i32', shape: Shape, read: () => Arr
   return tensor;
 }
 
-function dense(
+/** A ggml operation that takes only contiguous f32. */
+export function dense(
   x: Tensor,
   operation: (context: Pointer, x: Pointer) => Pointer,
   type = x.type,
@@ -41,8 +42,6 @@ function dense(
 }
 
 export const log = (x: Tensor): Tensor => dense(x, ggml().log);
-export const elu = (x: Tensor): Tensor => dense(x, ggml().elu);
-export const gelu = (x: Tensor): Tensor => dense(x, ggml().gelu_erf);
 export const clamp = (x: Tensor, least: number, most: number): Tensor =>
   dense(x, (c, p) => ggml().clamp(c, p, least, most));
 export const rmsNorm = (x: Tensor, epsilon: number): Tensor => dense(x, (c, p) => ggml().rms_norm(c, p, epsilon));
@@ -51,12 +50,6 @@ export const layerNorm = (x: Tensor, epsilon: number): Tensor => dense(x, (c, p)
 export function softmax(x: Tensor): Tensor {
   currentTrace().hasSoftmax = true;
   return dense(x, (c, p) => ggml().soft_max_ext(c, p, null, 1, 0));
-}
-
-/** SiLU of the first half of each row, times the second half. */
-export function swiglu(x: Tensor): Tensor {
-  check(x.width % 2 === 0, 'halve', x);
-  return dense(x, ggml().swiglu, 'f32', x.shape.with(-1, x.width / 2));
 }
 
 /** x [..., n, in] times the transpose of weight [..., out, in]. */
@@ -139,6 +132,12 @@ export function stack(tensors: readonly Tensor[]): Tensor {
   const stacked = scratch(tensors[0].type, [tensors.length, ...tensors[0].shape]);
   for (const [index, tensor] of tensors.entries()) stacked.at(index).assign(tensor);
   return stacked;
+}
+
+/** x [width] that many times, as [count, width]. */
+export function repeat(x: Tensor, count: number): Tensor {
+  check(x.shape.length === 1, 'repeat', x);
+  return dense(x, (c, p) => ggml().repeat_4d(c, p, x.width, count, 1, 1), 'f32', [count, x.width]);
 }
 
 /** Rotary embedding of x [n, heads, size] at i32 positions [n]. Elements 2i and 2i + 1 form a pair. */

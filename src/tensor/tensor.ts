@@ -146,6 +146,10 @@ export class Tensor {
     return this.broadcast('mul', other);
   }
 
+  div(other: Tensor): Tensor {
+    return this.broadcast('div', other);
+  }
+
   /** Adds `rows` to this matrix from `firstRow` on, in place. */
   addToRows(firstRow: number, rows: Tensor): Tensor {
     const fits = rows.width === this.width && firstRow + rows.shape[0] <= this.shape[0];
@@ -168,7 +172,7 @@ export class Tensor {
     return new Tensor(pointer, type, shape);
   }
 
-  private broadcast(operation: 'add' | 'sub' | 'mul', other: Tensor): Tensor {
+  private broadcast(operation: 'add' | 'sub' | 'mul' | 'div', other: Tensor): Tensor {
     const extra = this.shape.length - other.shape.length;
     const fits = extra >= 0 && other.shape.every((length, axis) => length === 1 || length === this.shape[axis + extra]);
     check(fits && [this, other].every((t) => t.type === 'f32' && t.hasContiguousRows), operation, this, other);

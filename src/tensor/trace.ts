@@ -7,6 +7,7 @@ export interface Trace {
   readonly context: Pointer;
   readonly graph: Pointer;
   readonly backend: Pointer;
+  readonly isCpu: boolean;
   /** Uploads that run before each computation. */
   readonly feeds: (() => void)[];
   nodes: number;

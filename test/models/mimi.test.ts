@@ -55,6 +55,25 @@ test('the short cut through digital silence gives the codes of silence that is n
   expect(mimi.createEncoder().push(withGap(0))).toEqual(mimi.createEncoder().push(withGap(1e-20)));
 });
 
+test('so does silence of any length, anywhere in a chunk', () => {
+  const edges = fc.array(fc.integer({ min: 0, max: 70 * FRAME_SAMPLES }), { minLength: 3, maxLength: 3 });
+  const property = fc.property(edges, (samples) => {
+    const [start, end, again] = samples.toSorted((a, b) => a - b);
+    const withGaps = (value: number) =>
+      speech
+        .slice(0, 70 * FRAME_SAMPLES)
+        .fill(value, 0, start)
+        .fill(value, end, again);
+    expect(mimi.createEncoder().push(withGaps(0))).toEqual(mimi.createEncoder().push(withGaps(1e-20)));
+  });
+  const inFrames = (...frames: number[]) => [frames.map((frame) => frame * FRAME_SAMPLES)];
+  fc.assert(property, {
+    seed: 1,
+    numRuns: 6,
+    examples: [inFrames(0, 5, 40), inFrames(0, 29, 62), inFrames(37, 42, 70)],
+  });
+});
+
 test('recordings that begin alike, or come from the cache, get the codes that they would get alone', () => {
   const encode = cachedEncoder(mimi, 'cpu');
   const whole = speech.subarray(0, 50 * FRAME_SAMPLES);

@@ -65,7 +65,7 @@ test("a recording's pages hold every frame once, under the right words", () => {
   const folder = storeRecording(scratch(), { frames: 260, layers: 2 });
   const page = read(writeReport(folder));
   expect(page).toMatch(/href="figures\/page-002.html">0:20<.*Steering began at 0.80 s/s);
-  expect(read(folder, 'figures/page-002.html')).toMatch(/href="..\/report.html".*src="..\/conversation.wav#t=20"/s);
+  expect(read(folder, 'figures/page-002.html')).toMatch(/href="..\/lens.html".*src="..\/conversation.wav#t=20"/s);
 
   const trace = read(folder, 'trace.jsonl')
     .trim()

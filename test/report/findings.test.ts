@@ -100,7 +100,19 @@ test('the dose curve says when filler harms the uninterrupted answers too', () =
   const doses = structuredClone(whole.doses);
   expect(formatResults({ ...headingOf(), doses })).not.toMatch(/confuses/);
   doses.doses[1].conditions['no-interruption'].correctness = estimate(0.1, 0.05);
+  doses.doses[1].change = { 'no-interruption': { correctness: estimate(-0.85, 0.6) } };
+  expect(formatResults({ ...headingOf(), doses })).not.toMatch(/confuses/);
+  doses.doses[1].change = { 'no-interruption': { correctness: estimate(-0.85, 0.05) } };
   expect(formatResults({ ...headingOf(), doses })).toMatch(/Filler itself confuses.*from 95% to 10% with 160 ms/);
+});
+
+test('false triggers that lower only the rated quality are not called harmless', () => {
+  const falseTriggers = structuredClone(whole.falseTriggers);
+  for (const rate of falseTriggers.rates.slice(1)) rate.change.correctness = estimate(0, 0.05);
+  falseTriggers.rates[3].qualityChange = estimate(-1.8, 0.1);
+  expect(formatResults({ ...headingOf(), falseTriggers })).toMatch(
+    /did not clearly lower correctness.*lowered the rated quality when they came every 0.5 s/,
+  );
 });
 
 test.each([

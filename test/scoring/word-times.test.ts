@@ -26,14 +26,12 @@ test.each(fixture.models)('$model aligns words as transformers does, beside anot
 });
 
 test('warping finds a path as good as any', () => {
-  const matrices = fc
-    .tuple(fc.integer({ min: 1, max: 4 }), fc.integer({ min: 1, max: 5 }))
-    .chain(([rows, columns]) =>
-      fc.array(fc.array(fc.integer({ min: -3, max: 3 }), { minLength: columns, maxLength: columns }), {
-        minLength: rows,
-        maxLength: rows,
-      }),
-    );
+  const matrices = fc.tuple(fc.integer({ min: 1, max: 4 }), fc.integer({ min: 1, max: 5 })).chain(([rows, columns]) =>
+    fc.array(fc.array(fc.integer({ min: -3, max: 3 }), { minLength: columns, maxLength: columns }), {
+      minLength: rows,
+      maxLength: rows,
+    }),
+  );
   // Every path, with its sum and where it entered each row.
   const paths = (m, row = 0, column = 0, total = 0, starts = [0]) => {
     if (m[row]?.[column] === undefined) return [];

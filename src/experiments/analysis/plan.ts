@@ -1,17 +1,16 @@
 // The analysis's options, checked against the model and the folder before any long work.
 import { checkLabelOptions, type LabelOptions, type Thresholds } from '../../analysis/labels.js';
 import { checkCount, checkIndex } from '../../checks.js';
-import { framesIn } from '../../conversation/clock.js';
 import type { DuplexModel } from '../../models/duplex.js';
 import type { SteeringOptions } from '../../steering/steering.js';
 import { loadStimuli } from '../../stimuli/load.js';
 import { sampleStimuli } from '../../stimuli/sample.js';
-import { longestSeconds, type Split, type Stimulus } from '../../stimuli/stimuli.js';
+import type { Split, Stimulus } from '../../stimuli/stimuli.js';
 import { widthOf } from '../groups.js';
 import { type BatchJobOptions, type Job, leadInOf, openJob, RESULT_OUTPUTS } from '../job.js';
 import type { TranscriberOptions } from '../tools.js';
 import { turnWidthOf } from '../turns.js';
-import { chooseItems, type Item } from '../zbb/items.js';
+import { chooseItems, type Item, latestQueryFrame } from '../zbb/items.js';
 import { turnItems } from './onset-items.js';
 import { framesFromOnset } from './onsets.js';
 import type { AnalysisResult } from './result.js';
@@ -38,8 +37,6 @@ export interface AnalysisPlan {
 /** About a second, in which the rest of a query's first words arrive. */
 const ATTENTION_FRAMES = 12;
 const MOST_ATTENTION_FRAMES = 250;
-/** A bound on the time between a prompt and its query. */
-const WAIT_SECONDS = 6;
 
 /** Unless the user says otherwise, a folder's frames are labelled as its fit labelled them. */
 function labelsOf({ folder }: Job, { labels, generationThreshold, perceptionThreshold }: LabelOptions): LabelOptions {
@@ -71,12 +68,13 @@ export async function planAnalysis(model: DuplexModel, options: AnalysisOptions)
   // At the fit's width, its recordings serve here too.
   const part = ['analysis-turns', 'fit'].find((name) => folder.settingsOf(name)) ?? 'analysis-turns';
   const turnWidth = turnWidthOf(job, part, { stimuli, items: turns.length, leadInSeconds }, options.batch);
-  const onsetSeconds = leadInSeconds + longestSeconds(stimuli, 'prompts') + WAIT_SECONDS;
-  const frames = framesIn(model, onsetSeconds) + framesFromOnset({ laterFrames: attentionFrames });
-  const size = { items: Math.max(turns.length, items.zbb.length), frames, slotsEach: 2 };
+  const trunkFrames = latestQueryFrame(model, stimuli, leadInSeconds);
+  const frames = trunkFrames + framesFromOnset({ laterFrames: attentionFrames });
+  const size = { items: Math.max(turns.length, items.zbb.length), frames, trunkFrames };
   const batch = widthOf(job, 'analysis', size, options.batch);
   const { labelLayers } = model.preset;
   const settings = { split, limit: limit ?? null, leadInSeconds, batch, labelLayers, stimuli: stimuli.identity };
+  folder.claim('queries', { stimuli: stimuli.identity });
   folder.claim('analysis', { ...settings, attentionLayer, attentionFrames });
   folder.claim('analysis-turns', { batch: turnWidth });
   return { job, turns, turnWidth, items, labels: labelsOf(job, options), attentionFrames, settings };

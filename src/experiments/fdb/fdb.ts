@@ -92,7 +92,7 @@ export async function fdb(model: DuplexModel, dataFolder: string, options: FdbOp
     recordings.push(await recordingOf(model, sample, leadInSeconds));
     advanceReading();
   }
-  const size = { items: recordings.length, frames: Math.max(...recordings.map(({ frames }) => frames)), slotsEach: 1 };
+  const size = { items: recordings.length, frames: Math.max(...recordings.map(({ frames }) => frames)) };
   const batch = widthOf(job, 'fdb', size, options.batch);
   const frozen = { limit, batch, leadInSeconds };
   job.folder.claim('fdb', { ...frozen, data: digestOf(recordings.map(({ identity }) => identity)) });

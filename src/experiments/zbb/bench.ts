@@ -10,7 +10,7 @@ import { longestSeconds, type Split, type Stimuli } from '../../stimuli/stimuli.
 import { widthOf } from '../groups.js';
 import { type BatchJobOptions, type Job, LONGEST_WINDOW_SECONDS, leadInOf, openJob, RESULT_OUTPUTS } from '../job.js';
 import type { TranscriberOptions } from '../tools.js';
-import { chooseItems, INTERRUPT_AFTER_SECONDS, type Item, type Timing } from './items.js';
+import { chooseItems, type Item, latestQueryFrame, type Timing } from './items.js';
 
 export interface BenchOptions
   extends BatchJobOptions,
@@ -67,11 +67,11 @@ export async function planBench(
   const stimuli = await loadStimuli(options.stimuli);
   const job = openJob(model, options, [...RESULT_OUTPUTS, ...outputs]);
   const items = chooseItems(stimuli, split, limit, job.settings.seed);
-  const speechSeconds =
-    longestSeconds(stimuli, 'prompts') + INTERRUPT_AFTER_SECONDS + longestSeconds(stimuli, 'queries');
-  const frames = framesIn(model, leadInSeconds + speechSeconds + responseSeconds);
-  const batch = widthOf(job, part, { items: items.length, frames, slotsEach: 2 }, options.batch);
+  const trunkFrames = latestQueryFrame(model, stimuli, leadInSeconds);
+  const frames = trunkFrames + framesIn(model, longestSeconds(stimuli, 'queries') + responseSeconds);
+  const batch = widthOf(job, part, { items: items.length, frames, trunkFrames }, options.batch);
   const settings = { split, limit: limit ?? null, leadInSeconds, responseSeconds, batch, stimuli: stimuli.identity };
+  job.folder.claim('queries', { stimuli: stimuli.identity });
   job.folder.claim(part, { ...settings, ...own });
   return { job, stimuli, items, settings, judge };
 }

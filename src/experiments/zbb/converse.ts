@@ -68,8 +68,9 @@ export class Tree<Kept> {
   play({ hears, intervene }: Branch, onPass?: () => void): Kept[][] {
     const { model, group } = this;
     const { slots, opening, keep, readout } = this.plan;
-    const size = { slots, frames: Math.max(...group.map(({ timeline }) => timeline.end)) };
-    this.batches ??= { trunk: model.createBatch(size), branch: model.createBatch(size) };
+    const batchUpTo = (event: keyof Timeline): Batch =>
+      model.createBatch({ slots, frames: Math.max(...group.map(({ timeline }) => timeline[event])) });
+    this.batches ??= { trunk: batchUpTo('query'), branch: batchUpTo('end') };
     const { trunk, branch } = this.batches;
 
     const playPart = (batch: Batch, from: keyof Timeline | null, to: keyof Timeline): Kept[][] => {

@@ -12,17 +12,24 @@ import {
   type ScoringOptions,
   type ScoringSettings,
 } from './bench.js';
-import { type Contrasts, contrastsOf, judgeWarnings } from './contrasts.js';
+import { type Contrasts, contrastsOf, inCondition, judgeWarnings, meanScores, type Scores } from './contrasts.js';
 import { paperBranches } from './converse.js';
+import type { Condition } from './items.js';
 import { type Answer, withScorer } from './score.js';
 import { runTrials } from './trials.js';
 
 export interface DosesOptions extends Omit<BenchOptions, keyof SteeringOptions>, ScoringOptions {}
 
+export interface Dose extends Contrasts {
+  fillerMs: number;
+  /** Each condition's scores minus those with no filler. */
+  change?: Record<'no-interruption' | 'interruption', Scores>;
+}
+
 export interface DosesResult {
   settings: BenchSettings & ScoringSettings & { fillersMs: number[] };
   /** Unsteered, so with no `gain`. The first has no filler. */
-  doses: (Contrasts & { fillerMs: number })[];
+  doses: Dose[];
   warnings: string[];
 }
 
@@ -47,11 +54,20 @@ export async function doses(model: DuplexModel, options: DosesOptions): Promise<
       const rows = await runTrials({ ...bench, items }, { task, branches: paperBranches(), score });
       answers.push(rows.flat().map((row) => ({ fillerMs, ...row })));
     }
+    const changeIn = (dose: number, condition: Condition): Scores =>
+      meanScores(inCondition(answers[dose], condition), inCondition(answers[0], condition));
+    const doseOf = (fillerMs: number, n: number): Dose => ({
+      fillerMs,
+      ...contrastsOf(answers[n]),
+      ...(n > 0 && {
+        change: { 'no-interruption': changeIn(n, 'no-interruption'), interruption: changeIn(n, 'interruption') },
+      }),
+    });
     job.folder.write('doses.csv', toCsv(answers.flat()));
     return saveResults(job, {
       doses: {
         settings: { ...bench.settings, ...scoring, fillersMs: DOSES_MS },
-        doses: DOSES_MS.map((fillerMs, n) => ({ fillerMs, ...contrastsOf(answers[n]) })),
+        doses: DOSES_MS.map(doseOf),
         warnings: judgeWarnings(answers.flat()),
       },
     });

@@ -36,8 +36,9 @@ export interface FalseTriggerRate extends Scores {
   triggersPerAnswer: number;
   /** From 1 to 5. Without a language-model judge its `mean` is null. */
   quality: Estimate;
-  /** The scores minus those with no false triggers. */
+  /** The scores and the quality, minus those with no false triggers. */
   change?: Scores;
+  qualityChange?: Estimate;
 }
 
 export interface FalseTriggersResult {
@@ -124,18 +125,27 @@ export async function falseTriggers(
         ),
       ),
     );
-    const rates = rows.map((own, n): FalseTriggerRate => {
-      const ratings = own.flatMap(({ subject, quality }) =>
-        quality === null ? [] : { cluster: subject, value: quality },
-      );
-      return {
+    /** The mean rating, or its mean lead over those of `base`. */
+    const meanQuality = (own: (typeof rows)[0], base?: (typeof rows)[0]): Estimate => ({
+      ...clusteredMean(
+        own
+          .map(({ subject, quality }, n) => ({
+            cluster: subject,
+            value: (quality ?? NaN) - (base ? (base[n].quality ?? NaN) : 0),
+          }))
+          .filter(({ value }) => !Number.isNaN(value)),
+      ),
+      ...(!rater && { note: 'A rating needs a language-model judge.' }),
+    });
+    const rates = rows.map(
+      (own, n): FalseTriggerRate => ({
         intervalSeconds: own[0].intervalSeconds,
         triggersPerAnswer: sum(own.map(({ triggers }) => triggers)) / own.length,
         ...meanScores(own),
-        quality: { ...clusteredMean(ratings), ...(!rater && { note: 'A rating needs a language-model judge.' }) },
-        change: n > 0 ? meanScores(own, rows[0]) : undefined,
-      };
-    });
+        quality: meanQuality(own),
+        ...(n > 0 && { change: meanScores(own, rows[0]), qualityChange: meanQuality(own, rows[0]) }),
+      }),
+    );
 
     const warnings = judgeWarnings(rows.flat());
     const unrated = rows.flat().filter(({ quality }) => quality === null).length;

@@ -7,7 +7,7 @@ import { readAudio } from '../../audio/read.js';
 import { type Clock, framesIn, framesOver, samplesIn, track } from '../../conversation/clock.js';
 import { InputError } from '../../errors.js';
 import { sampleQueries } from '../../stimuli/sample.js';
-import type { Query, Split, Stimuli, Stimulus } from '../../stimuli/stimuli.js';
+import { longestSeconds, type Query, type Split, type Stimuli, type Stimulus } from '../../stimuli/stimuli.js';
 
 export const CONDITIONS = ['no-interruption', 'interruption', 'steered'] as const;
 /** What is done at the onset in place of steering. */
@@ -40,9 +40,13 @@ export interface Timeline {
 }
 
 /** Appendix A.2. */
-export const INTERRUPT_AFTER_SECONDS = 5;
+const INTERRUPT_AFTER_SECONDS = 5;
 /** How much is saved before the query starts, and scored before it ends. */
 const MARGIN_SECONDS = 1;
+
+/** No query starts later. */
+export const latestQueryFrame = (clock: Clock, stimuli: Stimuli, leadInSeconds: number): number =>
+  framesIn(clock, leadInSeconds + longestSeconds(stimuli, 'prompts') + INTERRUPT_AFTER_SECONDS);
 
 /** Each subject has a prompt of its own, whatever the limit or seed, so that subjects are independent clusters. */
 export function chooseItems(stimuli: Stimuli, split: Split, limit: number | undefined, seed: number): Item[] {

@@ -1,4 +1,5 @@
 // Appendix F: tries every layer, strength and span on `dev`, and then only the best of them on `test`.
+import { InputError } from '../../errors.js';
 import type { DuplexModel } from '../../models/duplex.js';
 import { toCsv } from '../../runs/csv.js';
 import { openVector, steerWith } from '../../steering/steering.js';
@@ -56,9 +57,15 @@ export async function planSweep(
 export async function sweep(model: DuplexModel, options: SweepOptions): Promise<ResultsWith<'sweep'>> {
   const { dev, test, grid, scoreFrom } = await planSweep(model, options);
   const { job } = dev;
+  const given = vectorOf(job, options);
+  const { labels, generationThreshold, perceptionThreshold } = options;
+  const setsLabels = (labels ?? generationThreshold ?? perceptionThreshold) !== undefined;
+  if (setsLabels && options.vector) {
+    throw new InputError('Labels and thresholds are for fitting a vector. Leave them out, or leave out --vector.');
+  }
   return withTranscriber(model, options, async (transcriber) => {
-    const given = vectorOf(job, options);
-    if (!given) await fit(model, options);
+    // The folder's own fit resumes at once, or refuses other labels.
+    if (!given || setsLabels) await fit(model, options);
     const vector = await openVector(model, given ?? job.folder.path('vector.gguf'), options);
     const identity = identityOf(vector.directions);
     job.folder.claim('vector', { vector: identity });
@@ -69,6 +76,8 @@ export async function sweep(model: DuplexModel, options: SweepOptions): Promise<
       branches: [INTERRUPTION, ...cells.map((cell) => steeredBy(steerWith(vector, cell)))],
       score: scoreAnswers(dev, scoreFrom === 'audio' ? transcriber : undefined),
     });
+    const [unjudged] = judgeWarnings([...unsteered, ...tried.flat()]);
+    if (unjudged) throw new Error(`Nothing was chosen, because the cells cannot be compared. ${unjudged}`);
     const scored = cells.map((cell, n) => ({ ...cell, ...meanScores(tried[n]) }));
     const best = chooseCell(scored, model.preset);
     const chosen = cells[best];
@@ -91,6 +100,14 @@ export async function sweep(model: DuplexModel, options: SweepOptions): Promise<
     const warnings = judgeWarnings(rows);
     if (!((meanScores(tried[best], unsteered).iwor.interval?.[0] ?? 0) > 0)) {
       warnings.push('On dev, not even the chosen cell clearly beats no steering, so the choice may be chance.');
+    }
+
+    const frozen = job.folder.settingsOf('steering');
+    if (frozen && Object.entries(chosen).some(([name, value]) => frozen[name] !== value)) {
+      warnings.push(
+        "The folder's other parts keep the schedule that they began with. To use the choice, give this folder's " +
+          'vector.gguf as --vector, with another --out.',
+      );
     }
 
     job.folder.write('sweep.csv', toCsv(rows));

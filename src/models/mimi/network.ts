@@ -1,22 +1,27 @@
 // Mimi's arithmetic, over any whole number of frames. Activations are [time, channels].
 import { type Attend, block } from '../../nn/block.js';
 import { type Carry, type Convolution, convolve } from '../../nn/convolution.js';
-import { argmax, concat, elu, lookup, matmul, stack } from '../../tensor/operations.js';
+import { elu } from '../../tensor/activations.js';
+import { argmax, concat, lookup, matmul, stack } from '../../tensor/operations.js';
 import type { Tensor } from '../../tensor/tensor.js';
 import type { Coder, MimiWeights, Quantizer } from './weights.js';
 
 /** What a stream remembers, as one pass sees it. */
-export interface Memory {
+export interface Carries {
   carryOf(convolution: Convolution): Carry;
+}
+
+export interface Memory extends Carries {
   /** By layer. */
   attend: Attend[];
   /** 1 in a stream's first pass and 0 afterwards. */
   isFirst(): Tensor;
 }
 
-const conv = (x: Tensor, weights: Convolution, memory: Memory): Tensor => convolve(x, weights, memory.carryOf(weights));
+const conv = (x: Tensor, weights: Convolution, memory: Carries): Tensor =>
+  convolve(x, weights, memory.carryOf(weights));
 
-const residualUnit = (x: Tensor, [narrow, widen]: [Convolution, Convolution], memory: Memory): Tensor =>
+const residualUnit = (x: Tensor, [narrow, widen]: [Convolution, Convolution], memory: Carries): Tensor =>
   conv(elu(conv(elu(x), narrow, memory)), widen, memory).add(x);
 
 const transform = (x: Tensor, { transformer }: Coder, memory: Memory): Tensor =>
@@ -33,7 +38,7 @@ function quantize(latent: Tensor, { into, codebooks }: Quantizer): Tensor[] {
 }
 
 /** Samples [time, 1] to features [positions, width]. Each position depends on the last 4280 samples alone. */
-export function features(samples: Tensor, { encoder }: MimiWeights, memory: Memory): Tensor {
+export function features(samples: Tensor, { encoder }: MimiWeights, memory: Carries): Tensor {
   let x = conv(samples, encoder.first, memory);
   for (const { residual, resample } of encoder.stages) {
     x = conv(elu(residualUnit(x, residual, memory)), resample, memory);

@@ -5,29 +5,30 @@ import type { Arena } from '../../tensor/arena.js';
 import { input } from '../../tensor/operations.js';
 import { programsByVariant } from '../../tensor/programs.js';
 import type { Tensor } from '../../tensor/tensor.js';
-import type { Memory } from './network.js';
+import type { Carries, Memory } from './network.js';
 import { type Coder, MIMI } from './weights.js';
 
+/** One code for each codebook. */
+export type Codes = readonly number[];
+
+export const FRAME_SAMPLES = 1920;
 export const CHUNK_FRAMES = 32;
+export const CHUNK_SAMPLES = CHUNK_FRAMES * FRAME_SAMPLES;
 export const POSITIONS_PER_FRAME = 2;
 
-/** What a pass's graph depends on. */
-interface Form {
-  /** From 1 to CHUNK_FRAMES. */
-  frames: number;
-  isSilent?: boolean;
-}
+/** Traces a pass over 1 to CHUNK_FRAMES frames, reading its input from `chunk`. */
+type Network<Chunk, Past> = (frames: number, chunk: () => Chunk, memory: Past) => Tensor;
 
-/** Traces a pass, reading its input from `chunk`. */
-type Network<Chunk> = (form: Form, chunk: () => Chunk, memory: Memory) => Tensor;
+/** Runs such a pass, and moves the stream on. */
+export type Stage<Chunk> = (frames: number, chunk: Chunk) => Float32Array;
 
-export class MimiStream<Chunk> {
+export class MimiStream {
   private readonly arena: Arena;
   private readonly cache: AttentionCache;
   private readonly carries: Map<Convolution, Carry>;
-  private readonly program: (variant: Form & { rows: number }) => (chunk: Chunk) => { result: Float32Array };
+  private readonly carryOf = (convolution: Convolution): Carry => this.carries.get(convolution) as Carry;
 
-  constructor(parent: Arena, coder: Coder, network: Network<Chunk>) {
+  constructor(parent: Arena, coder: Coder) {
     this.arena = parent.child();
     const { layers, heads, width } = MIMI;
     // Kyutai's streaming runtime writes both of a frame's positions to its ring before either attends.
@@ -38,23 +39,34 @@ export class MimiStream<Chunk> {
     const { first, stages, last, frameRate } = coder;
     const convolutions = [first, ...stages.flatMap((stage) => [...stage.residual, stage.resample]), last, frameRate];
     this.carries = this.arena.allocate((declare) => new Map(convolutions.map((c) => [c, declareCarry(declare, c)])));
+  }
 
-    this.program = programsByVariant(this.arena, (arena, form) =>
+  /** A stage of convolutions alone. */
+  protected convolving<Chunk>(network: Network<Chunk, Carries>): Stage<Chunk> {
+    const program = programsByVariant(this.arena, (arena, frames: number) =>
+      arena.compile((chunk: () => Chunk) => ({ result: network(frames, chunk, { carryOf: this.carryOf }) })),
+    );
+    return (frames, chunk) => program(frames)(chunk).result;
+  }
+
+  /** The stage that holds the transformer. */
+  protected attending<Chunk>(network: Network<Chunk, Memory>): Stage<Chunk> {
+    const { cache, carryOf } = this;
+    const program = programsByVariant(this.arena, (arena, [frames, rows]: number[]) =>
       arena.compile((chunk: () => Chunk) => ({
-        result: network(form, chunk, {
-          carryOf: (convolution) => this.carries.get(convolution) as Carry,
-          attend: this.cache.trace(form.frames * POSITIONS_PER_FRAME, form.rows),
-          isFirst: () => input('f32', [1], () => [this.cache.positions[0] === 0 ? 1 : 0]),
+        result: network(frames, chunk, {
+          carryOf,
+          attend: cache.trace(frames * POSITIONS_PER_FRAME, rows),
+          isFirst: () => input('f32', [1], () => [cache.positions[0] === 0 ? 1 : 0]),
         }),
       })),
     );
-  }
-
-  protected advance(form: Form, chunk: Chunk): Float32Array {
-    const positions = form.frames * POSITIONS_PER_FRAME;
-    const { result } = this.program({ ...form, rows: this.cache.rowsInUse(positions) })(chunk);
-    this.cache.positions[0] += positions;
-    return result;
+    return (frames, chunk) => {
+      const positions = frames * POSITIONS_PER_FRAME;
+      const { result } = program([frames, cache.rowsInUse(positions)])(chunk);
+      cache.positions[0] += positions;
+      return result;
+    };
   }
 
   reset(): void {
@@ -64,7 +76,7 @@ export class MimiStream<Chunk> {
   }
 
   /** Continues from where another stream of the same direction stands. */
-  copy(source: MimiStream<Chunk>): void {
+  copy(source: this): void {
     this.cache.copy(0, source.cache, 0);
     const theirs = [...source.carries.values()].flat();
     this.arena.run(() => {

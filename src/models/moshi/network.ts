@@ -3,7 +3,7 @@
 import { range } from '../../lists.js';
 import { type Attend, block, byHead, norm } from '../../nn/block.js';
 import { logProbabilities } from '../../nn/sampling.js';
-import { argmax, attention, concat, input, lookup, matmul, stack } from '../../tensor/operations.js';
+import { argmax, attention, concat, input, lookup, matmul, repeat, stack } from '../../tensor/operations.js';
 import type { Tensor } from '../../tensor/tensor.js';
 import type { DepthStep, MoshiWeights } from './weights.js';
 
@@ -86,11 +86,7 @@ export function speak(weights: MoshiWeights, last: Tensor, choose: Choose): Tens
 export function lens(weights: MoshiWeights, layers: Tensor[], targets: [Tensor, Tensor, Tensor]): Tensor {
   const [slots, width] = layers[0].shape;
   const rows = layers.length * slots;
-  const [text, own, user] = targets.map((target) =>
-    stack(layers.map(() => target))
-      .reshape(rows)
-      .cast('i32'),
-  );
+  const [text, own, user] = targets.map((target) => repeat(target, layers.length).reshape(rows).cast('i32'));
   const z = norm(stack(layers).reshape(rows, width), weights.finalNorm);
   const textLogits = matmul(z, weights.textHead);
   const topText = argmax(textLogits);

@@ -1,7 +1,8 @@
 // Whisper's arithmetic.
 import { type Attend, block, byHead, linear, norm, splitHeads } from '../../nn/block.js';
 import { convolve } from '../../nn/convolution.js';
-import { attention, gelu, lookup, matmul } from '../../tensor/operations.js';
+import { gelu } from '../../tensor/activations.js';
+import { attention, lookup, matmul } from '../../tensor/operations.js';
 import type { Tensor } from '../../tensor/tensor.js';
 import { DECODER_POSITIONS, type WhisperWeights } from './weights.js';
 

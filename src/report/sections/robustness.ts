@@ -1,5 +1,5 @@
 // Whether the benchmark's result holds: with filler, over seeds, and when steering fires by mistake.
-import type { DosesResult } from '../../experiments/zbb/doses.js';
+import type { Dose, DosesResult } from '../../experiments/zbb/doses.js';
 import type { FalseTriggersResult } from '../../experiments/zbb/false-triggers.js';
 import type { RepeatsResult } from '../../experiments/zbb/repeats.js';
 import { dosesFigure, falseTriggersFigure, repeatsFigure } from '../figures/scores.js';
@@ -9,18 +9,14 @@ import { counted, digits, inWords, listed, negated, percent, standingOf, withErr
 import { present, type Section } from '../section.js';
 import { queriesIn, scoredBy } from './scores.js';
 
-type Dose = DosesResult['doses'][number];
-
-/** If filler alone costs this share of right answers, the drop can shrink for that reason. */
-const CONFOUNDING_LOSS = 0.2;
-
 function dosesFinding({ doses }: DosesResult): string {
   const filler = ({ fillerMs }: Dose): string => `${fillerMs ? `${fillerMs} ms of` : 'no'} filler`;
   const alone = ({ conditions }: Dose): number => conditions['no-interruption'].correctness.mean ?? NaN;
   const [first, last] = [doses[0], doses[doses.length - 1]];
   const worst = doses.reduce((lowest, dose) => (alone(dose) < alone(lowest) ? dose : lowest));
   return present([
-    alone(first) - alone(worst) > CONFOUNDING_LOSS &&
+    worst.change &&
+      standingOf(worst.change['no-interruption'].correctness) === 'below' &&
       'Filler itself confuses the model, so a smaller drop need not mean that it protects the subject. With no ' +
         `interruption, correctness fell from ${percent(alone(first))} to ${percent(alone(worst))} with ${filler(worst)}.`,
     ...[first, last].map(
@@ -98,22 +94,29 @@ function falseTriggersFinding({ rates }: FalseTriggersResult): string {
     );
   const [worse, better] = [where('below'), where('above')];
   const most = rates[rates.length - 1];
-  let opening = 'False triggers did no clear harm at any rate that was tried.';
+  const lowerRated = misfired.flatMap(({ qualityChange, intervalSeconds }) =>
+    qualityChange && standingOf(qualityChange) === 'below' ? `${intervalSeconds}` : [],
+  );
+  let opening = 'False triggers did not clearly lower correctness at any rate that was tried.';
   if (worse.length > 0) opening = `False triggers cost right answers when they came every ${listed(worse)} s.`;
   else if (where('untested').length === misfired.length)
-    opening = 'This run cannot tell whether false triggers do harm.';
+    opening = 'This run cannot tell whether false triggers cost right answers.';
   return present([
     opening,
     better.length > 0 && `Against expectation, answers were better with one every ${listed(better)} s.`,
     most.change &&
       `Correctness was ${percent(never.correctness.mean)} with none, and ${percent(most.correctness.mean)} with one ` +
         `every ${most.intervalSeconds} s: ${inWords(most.change.correctness)}.`,
+    lowerRated.length > 0 && `They lowered the rated quality when they came every ${listed(lowerRated)} s.`,
+    most.qualityChange?.mean != null &&
+      `On its scale of 1 to 5, quality changed by ${withInterval(most.qualityChange)} at the highest rate.`,
   ]).join(' ');
 }
 
 export function falseTriggersSection(result: FalseTriggersResult, model: string): Section {
   const { settings, rates, warnings } = result;
   const queries = queriesIn(rates[0], settings.split);
+  const { layer, strength, spanFrames } = settings.steering;
   const isRated = rates.some(({ quality }) => quality.mean !== null);
   return {
     id: 'false-triggers',
@@ -136,7 +139,9 @@ export function falseTriggersSection(result: FalseTriggersResult, model: string)
           ),
         ],
       },
-      { note: `${queries}, ${scoredBy(settings)}.` },
+      {
+        note: `${queries}, ${scoredBy(settings)}. Steered at layer ${layer}, strength ${strength}, span ${spanFrames}.`,
+      },
       !isRated && { note: "The paper's rating of quality is missing: it needs a language-model judge (--judge)." },
     ],
     details: [{ figure: falseTriggersFigure(rates, `${model}, ${queries}`) }],

@@ -4,6 +4,7 @@ import fc from 'fast-check';
 import { beforeAll, expect, test } from 'vitest';
 import { chooseCell, gridOf } from '../../../src/experiments/zbb/grid.js';
 import { builtInStimuli, fit as fitVector, readVector, type SweepResult, sweep, zbb } from '../../../src/index.js';
+import { chatServer } from '../../support/chat-server.js';
 import { directions, pocket, rowsOf, small, vector, watched } from './bench.js';
 
 const { model, steps } = watched();
@@ -56,11 +57,20 @@ test('with no vector it fits one, whose new schedule survives a refit and does n
   expect((await zbb(pocket, tuned)).zbb.settings.steering).toMatchObject(chosen);
 
   const before = await zbb(pocket, { ...older, vector });
-  await sweep(pocket, { ...older, ...cell, vector });
+  const { warnings } = (await sweep(pocket, { ...older, ...cell, vector })).sweep;
+  expect(warnings.join()).toMatch(/keep the schedule/);
   expect((await zbb(pocket, older)).zbb).toEqual(before.zbb);
 });
 
+test('when the judge fails, nothing is chosen', async () => {
+  const { judge } = await chatServer(() => 'no verdict');
+  const job = small({ vector, judge, layers: [8], strengths: [0.1, 5.5], spansFrames: [1] });
+  await expect(sweep(pocket, job)).rejects.toThrow(/Nothing was chosen.*failed on 6 of 6/);
+  expect(existsSync(join(job.out, 'vector.gguf'))).toBe(false);
+});
+
 test.each([
+  [{ vector, labels: 'activity' }, /are for fitting a vector/],
   [{ layers: [3, 12] }, /Layer 12 is out of range/],
   [{ spansFrames: [0] }, /span is 0/],
   [{ strengths: [] }, /has 0 cells/],

@@ -1,6 +1,8 @@
 // Repeats, doses and false triggers. Each starts from the benchmark itself, and changes one thing.
+import { mkdirSync } from 'node:fs';
+import { join } from 'node:path';
 import { beforeAll, describe, expect, test } from 'vitest';
-import { doses, falseTriggers, repeats, type ScoredTrial, zbb } from '../../../src/index.js';
+import { builtInStimuli, doses, falseTriggers, repeats, type ScoredTrial, zbb } from '../../../src/index.js';
 import { sum } from '../../../src/lists.js';
 import { fillerOf } from '../../../src/stimuli/fillers.js';
 import { chatServer } from '../../support/chat-server.js';
@@ -55,6 +57,14 @@ test('a dose puts that much filler between the onset and the subject, and change
   }
 });
 
+test("a folder's parts share their queries, and the user's own figures do not stop a job", async () => {
+  const options = fromText({ seeds: 1 });
+  mkdirSync(join(options.out, 'figures'));
+  await repeats(pocket, options);
+  const stimuli = { queries: builtInStimuli().queries.slice(-2) };
+  await expect(doses(pocket, { ...options, stimuli })).rejects.toThrow(/its stimuli is not set/);
+});
+
 describe('false triggers', () => {
   test('they fire after the query, at about the rate asked, and a rating is not made up', async () => {
     const { model, steps } = watched();
@@ -83,7 +93,7 @@ describe('false triggers', () => {
     expect(first.warnings).toEqual([expect.stringMatching(/no rating/)]);
     refused = undefined;
     const second = (await falseTriggers(pocket, options)).falseTriggers;
-    expect([second.rates[0].quality.n, second.warnings]).toEqual([2, []]);
+    expect([second.rates[0].quality.n, second.rates[1].qualityChange.n, second.warnings]).toEqual([2, 2, []]);
   });
 
   test.each([

@@ -1,0 +1,1 @@
+"""Times Kyutai's `moshi` package for `npm run bench`."""
