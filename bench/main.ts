@@ -59,7 +59,7 @@ async function bench(flags: Flags, scratch: string): Promise<void> {
       forOne,
       async (precision) => {
         const floorMs = await weightsReadMs(folder, precision, place);
-        return withModel(folder, precision, async (model) => [...oneStep(model, floorMs), await wholeFrame(model)]);
+        return withModel(folder, precision, (model) => [...oneStep(model, floorMs), wholeFrame(model)]);
       },
     ],
     many: [
@@ -78,7 +78,7 @@ async function bench(flags: Flags, scratch: string): Promise<void> {
         return [{ work: 'A second start, with Mimi', ms: await onceMs(start), floorMs: await cacheReadMs(info) }];
       },
     ],
-    codec: ['f32', () => codecFrames(place)],
+    codec: ['f32', (precision) => withModel('pocket', precision, codecFrames)],
     pocket: [
       'f32',
       (precision) => withModel('pocket', precision, async (model) => [await zbbAudio(model, job('pocket'))]),

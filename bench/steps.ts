@@ -2,7 +2,7 @@
 import { Conversation, type DuplexModel } from 'bargein';
 import { withBatch } from '#dist/conversation/play.js';
 import { range } from '#dist/lists.js';
-import { withMimi } from './codec.js';
+import { RECORDING_FRAMES } from './codec.js';
 import { type Measure, noise, type PeerJob } from './measure.js';
 import { medianMs } from './timing.js';
 
@@ -37,17 +37,15 @@ export function oneStep(model: DuplexModel, floorMs?: number): Measure[] {
 }
 
 /** What a live caller waits for: 80 ms of audio is encoded, the model steps, and its answer is decoded. */
-export const wholeFrame = (model: DuplexModel): Promise<Measure> =>
-  withMimi({ device: model.info.device, threads: model.threads }, ({ encoder, decoder }) => {
-    const frame = noise(model.frameSamples);
-    const talk = new Conversation(model, { frames: SHORT_FRAMES });
-    const [ms] = medianMs(model.info.device, () => {
-      const { sound } = talk.step(encoder.push(frame)[0]);
-      return sound && decoder.push([sound]);
-    });
-    talk.close();
-    return { work: 'A whole frame, with Mimi both ways', ms, peer: shortJob(1, true) };
-  });
+export function wholeFrame(model: DuplexModel): Measure {
+  const [encoder, decoder] = [model.createEncoder(), model.createDecoder()];
+  decoder.push(encoder.push(noise(RECORDING_FRAMES * model.frameSamples)).map((sound) => ({ sound })));
+  const frame = noise(model.frameSamples);
+  const talk = new Conversation(model, { frames: SHORT_FRAMES });
+  const [ms] = medianMs(model.info.device, () => decoder.push([talk.step(encoder.push(frame)[0])]));
+  for (const stream of [talk, encoder, decoder]) stream.close();
+  return { work: 'A whole frame, with Mimi both ways', ms, peer: shortJob(1, true) };
+}
 
 export function batchStep(model: DuplexModel, slots: number): Measure {
   const inputs = model.encode(noise(slots * model.frameSamples)).map((heard) => ({ heard }));

@@ -1,7 +1,7 @@
 import type { Backend } from '#dist/tensor/builds.js';
 
 /** A GPU compiles its shaders, or records its graph, in the first few calls. */
-const ROUNDS = { cpu: { warmUp: 1, timed: 5 }, gpu: { warmUp: 5, timed: 75 } };
+const ROUNDS = { cpu: { warmUp: 1, timed: 9 }, gpu: { warmUp: 5, timed: 75 } };
 
 const median = (values: readonly number[]): number => values.toSorted((a, b) => a - b)[values.length >> 1];
 

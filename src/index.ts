@@ -9,6 +9,7 @@ export { analyze } from './experiments/analysis/analyze.js';
 export type { AnalysisOptions } from './experiments/analysis/plan.js';
 export type { AnalysisResult } from './experiments/analysis/result.js';
 export { type Comparison, compareRuns } from './experiments/compare.js';
+export { type Diagnosis, type DoctorOptions, doctor } from './experiments/doctor.js';
 export { type FdbOptions, fdb } from './experiments/fdb/fdb.js';
 export type { FdbResult, FdbScoreResults } from './experiments/fdb/result.js';
 export { type ScoreFdbOptions, scoreFdb } from './experiments/fdb/score-only.js';
@@ -37,6 +38,7 @@ export type {
   BatchSize,
   Decoder,
   DuplexModel,
+  Encoder,
   InputFrame,
   ModelInfo,
   ModelOptions,
@@ -50,6 +52,7 @@ export type {
 export { loadModel } from './models/load.js';
 export type { OnProgress } from './progress.js';
 export { formatComparison, writeComparison } from './report/comparison.js';
+export { formatDiagnosis } from './report/diagnosis.js';
 export { writeReport } from './report/page.js';
 export { writeRecordingReport } from './report/recording.js';
 export { formatResults } from './report/text.js';

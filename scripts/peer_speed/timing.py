@@ -8,7 +8,7 @@ from collections.abc import Callable
 Times = dict[str, dict[str, float]]
 
 # Warm-up and timed rounds. On a GPU the first few compile kernels and record CUDA graphs.
-ROUNDS = {"cpu": (2, 5), "cuda": (8, 40)}
+ROUNDS = {"cpu": (2, 9), "cuda": (8, 40)}
 
 
 def once_ms(task: Callable[[], object]) -> float:

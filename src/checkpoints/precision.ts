@@ -15,7 +15,17 @@ const WORKING_BYTES = 0.8e9;
 /** What a default must leave for the transcriber and a batch. */
 const SPARE_BYTES = 8e9;
 
-function estimateBytes(parameters: number, precision: Precision): number {
+export interface PrecisionOptions {
+  /** By default f32 for a small model. A larger one gets q8, or for batches on a GPU that has room, bf16. */
+  precision?: Precision;
+  /** How many conversations will step together, if that is known. */
+  batch?: number;
+}
+
+/** The model does not fit in the device's memory. */
+export class TooLargeError extends InputError {}
+
+export function estimateBytes(parameters: number, precision: Precision): number {
   const tables = parameters * UNQUANTISED_SHARE;
   return bytesOf(precision, parameters - tables) + bytesOf('bf16', tables) + WORKING_BYTES;
 }
@@ -25,7 +35,7 @@ function estimateBytes(parameters: number, precision: Precision): number {
 export function choosePrecision(
   model: { name: string; parameters: number; remedy?: string },
   device: Pick<Device, 'backend' | 'freeBytes'>,
-  requested?: Precision,
+  { precision: requested, batch }: PrecisionOptions = {},
 ): Precision {
   if (requested && !PRECISIONS.includes(requested)) {
     throw new InputError(`There is no precision "${requested}". Choose ${PRECISIONS.join(', ')}.`);
@@ -33,14 +43,15 @@ export function choosePrecision(
   const free = device.freeBytes();
   const need = (precision: Precision): number => estimateBytes(model.parameters, precision);
   const fitting = PRECISIONS.filter((precision) => need(precision) <= free);
-  const large = device.backend !== 'cpu' && need('bf16') + SPARE_BYTES <= free ? 'bf16' : 'q8';
+  // One conversation waits for the weights to be read, and a batch for the products, which a GPU does best in bf16.
+  const large = device.backend !== 'cpu' && batch !== 1 && need('bf16') + SPARE_BYTES <= free ? 'bf16' : 'q8';
   const chosen = requested ?? (model.parameters <= SMALL_MODEL_PARAMETERS ? 'f32' : large);
   if (fitting.includes(chosen)) return chosen;
 
   const remedy = fitting.length
     ? `These would fit: ${fitting.map((p) => `--precision ${p} (${gigabytes(need(p))})`).join(', ')}.`
     : `Even q4 needs ${gigabytes(need('q4'))}: free some memory, or use another --device or machine.`;
-  throw new InputError(
+  throw new TooLargeError(
     `${model.name} needs about ${gigabytes(need(chosen))} at ${chosen}, and the ${device.backend} device has ` +
       `${gigabytes(free)} free. ${model.remedy ?? remedy}`,
   );

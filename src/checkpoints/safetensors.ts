@@ -142,6 +142,9 @@ export class TensorFile {
   }
 }
 
+/** What a model's weights are declared from. */
+export type Tensors = Pick<TensorFile, 'path' | 'has' | 'take' | 'untaken'>;
+
 export const valuesOf = (tensor: StoredTensor): Float32Array =>
   toFloat32(tensor.read(0, sizeOf(tensor.shape)), tensor.dtype);
 

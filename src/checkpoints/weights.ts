@@ -42,6 +42,22 @@ function pieceBytes(part: StoredTensor, first: number, count: number, target: Te
   return cachedBytes(path, bytesOf(type, count), convert);
 }
 
+/** Works out each weight's type and shape, and leaves it to `add` to make the tensor. */
+export function loaderOf(
+  precision: Precision,
+  add: (type: ElementType, shape: Shape, parts: StoredTensor[]) => Tensor,
+): WeightLoader {
+  const total = (parts: StoredTensor[]): number => sum(parts.map((part) => sizeOf(part.shape)));
+  const joined = (parts: StoredTensor[]): Shape => [total(parts) / parts[0].shape[1], parts[0].shape[1]];
+  const canQuantise = ([part]: StoredTensor[]): boolean => part.shape[1] % BLOCK_VALUES === 0;
+  return {
+    matrix: (...parts) => add(precision === 'bf16' || canQuantise(parts) ? precision : 'f32', joined(parts), parts),
+    table: (...parts) =>
+      add(new Set(parts.map(storedType)).size > 1 ? 'f32' : storedType(parts[0]), joined(parts), parts),
+    vector: (...parts) => add('f32', [total(parts)], parts),
+  };
+}
+
 /** Runs `build`, which checks every name and shape, and only then takes memory and reads the values. */
 export function loadWeights<T>(arena: Arena, options: WeightOptions, build: (load: WeightLoader) => T): T {
   const { name, precision, identity, onProgress } = options;
@@ -53,15 +69,7 @@ export function loadWeights<T>(arena: Arena, options: WeightOptions, build: (loa
         pending.push({ target, parts });
         return target;
       };
-      const total = (parts: StoredTensor[]): number => sum(parts.map((part) => sizeOf(part.shape)));
-      const joined = (parts: StoredTensor[]): Shape => [total(parts) / parts[0].shape[1], parts[0].shape[1]];
-      const canQuantise = ([part]: StoredTensor[]): boolean => part.shape[1] % BLOCK_VALUES === 0;
-      return build({
-        matrix: (...parts) => add(precision === 'bf16' || canQuantise(parts) ? precision : 'f32', joined(parts), parts),
-        table: (...parts) =>
-          add(new Set(parts.map(storedType)).size > 1 ? 'f32' : storedType(parts[0]), joined(parts), parts),
-        vector: (...parts) => add('f32', [total(parts)], parts),
-      });
+      return build(loaderOf(precision, add));
     },
     { zero: false },
   );

@@ -37,7 +37,9 @@ const withModel = <T>(flags: Flags, job: (model: bargein.DuplexModel, options: F
 const announce = (path: string): void => console.error(`\nReport: ${path}`);
 
 export async function run(recording: string, flags: Flags & { lens?: boolean }): Promise<void> {
-  const result = await withModel({ ...flags, recording }, (model, options) => bargein.run(model, recording, options));
+  const result = await withModel({ ...flags, recording, batch: 1 }, (model, options) =>
+    bargein.run(model, recording, options),
+  );
   warn(result.warnings);
   if (result.triggers.length > 0) console.error(`Steered from frame ${result.triggers.join(', ')}.`);
   if (flags.json) printJson(result);
@@ -106,4 +108,10 @@ export async function stimuli(
   const { spoken, kept, recorded, path } = result;
   console.log(`Spoken now: ${spoken}. Spoken before: ${kept}. With your own recording: ${recorded}.`);
   console.log(`Use them with --stimuli ${path}`);
+}
+
+export async function doctor(flags: bargein.DoctorOptions & { json?: boolean }): Promise<void> {
+  const diagnosis = await bargein.doctor(flags);
+  if (flags.json) printJson(diagnosis);
+  else console.log(bargein.formatDiagnosis(diagnosis));
 }

@@ -142,6 +142,11 @@ command('report <dirs...>', "print a run folder's results and write its report a
   [flags.text('--out <dir>', 'a folder for the page of a comparison'), flags.json()],
 ]).action(async (folders, options) => (await actions()).report(folders, options));
 
+command('doctor', 'say which back ends work here, and whether a model would fit and keep up live', [
+  [flags.text('--model <name>', 'the model to check; its weights are not downloaded'), flags.json()],
+  flags.device(),
+]).action(async (options) => (await actions()).doctor(options));
+
 try {
   await program.parseAsync();
 } catch (error) {

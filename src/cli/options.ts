@@ -37,13 +37,17 @@ export const batching = (): Option[] => [
   number('--lead-in <seconds>', 'silence before the user first speaks, for a greeting', 'leadInSeconds'),
 ];
 
+export const device = (): Option[] => [
+  text('--device <name>', 'where it runs').choices(['auto', 'cpu', 'cuda', 'vulkan', 'metal']).default('auto'),
+  text('--precision <type>', 'of the weights (default: by size and device)').choices(['f32', 'bf16', 'q8', 'q4']),
+  number('--threads <n>', 'CPU threads (default: those available, up to 16)'),
+];
+
 export const model = (): Option[] => [
   ...group(
     'Model:',
     text('--model <name>', 'pocket, moshi, moshika, personaplex, a hub id or a folder').default('pocket'),
-    text('--device <name>', 'where it runs').choices(['auto', 'cpu', 'cuda', 'vulkan', 'metal']).default('auto'),
-    text('--precision <type>', 'of the weights (default: by size and device)').choices(['f32', 'bf16', 'q8', 'q4']),
-    number('--threads <n>', 'CPU threads (default: those available, up to 16)'),
+    ...device(),
     text('--voice <voice>', 'PersonaPlex: a name, .pt file, recording or none (default: NATF0)'),
     text('--text-prompt <text>', 'PersonaPlex: the system prompt'),
   ),

@@ -2,7 +2,7 @@
 //
 // Frame t is the pass that first reads the user's frame t. Layer L is the residual stream at the output of block L,
 // counted from 0: vectors are measured and added there, and the lens sees the sum.
-import type { Precision } from '../checkpoints/precision.js';
+import type { Precision, PrecisionOptions } from '../checkpoints/precision.js';
 import type { OnProgress } from '../progress.js';
 import type { Backend } from '../tensor/builds.js';
 import type { DeviceOptions } from '../tensor/select.js';
@@ -108,6 +108,13 @@ export interface EncodeOptions {
   onProgress?: OnProgress;
 }
 
+/** Turns the user's audio into frames as it arrives. */
+export interface Encoder {
+  /** Give it whole frames, until the last call. */
+  push(audio: Float32Array): InputFrame[];
+  close(): void;
+}
+
 /** Turns a conversation's passes into the model's audio, a few at a time. */
 export interface Decoder {
   push(passes: readonly Pick<Pass, 'sound'>[]): Float32Array;
@@ -161,6 +168,7 @@ export interface DuplexModel {
   encode(audio: Float32Array, options?: EncodeOptions): InputFrame[];
   /** The model's audio during consecutive passes, `frameSamples` for each. */
   decode(passes: readonly Pick<Pass, 'sound'>[]): Float32Array;
+  createEncoder(): Encoder;
   createDecoder(): Decoder;
   createBatch(size: BatchSize): Batch;
   /** How many conversations of that length would fill the device's free memory. */
@@ -169,9 +177,7 @@ export interface DuplexModel {
   close(): void;
 }
 
-export interface ModelOptions extends DeviceOptions {
-  /** By default f32 for a small model, bf16 on a GPU that has room, and otherwise q8. */
-  precision?: Precision;
+export interface ModelOptions extends DeviceOptions, PrecisionOptions {
   /** PersonaPlex only: a published voice's name, a `.pt` file, a recording, or `none`. */
   voice?: string;
   /** PersonaPlex only. */

@@ -1,5 +1,5 @@
 import { InputError } from '../errors.js';
-import { type ElementType, ggml, newContext, type Pointer, sealGraph } from './ggml.js';
+import { type ElementType, ggml, newContext, type Pointer, preferHugePages, sealGraph } from './ggml.js';
 import { check, type Shape, Tensor } from './tensor.js';
 import { MAX_NODES, type Trace, tracing } from './trace.js';
 
@@ -63,6 +63,7 @@ export class Arena {
     const buffer = ggml().backend_alloc_ctx_tensors(context, this.backend);
     if (!buffer) throw outOfMemory();
     this.releases.add(() => ggml().backend_buffer_free(buffer));
+    if (this.isCpu) preferHugePages(buffer);
     if (zero) ggml().backend_buffer_clear(buffer, 0);
     return built;
   }

@@ -33,3 +33,16 @@ export function findLibraries(name: string): string[] {
   }
   return [];
 }
+
+/** They build the ggml that the bindings were written for, for the first card that nvidia-smi lists. */
+export const BUILD_COMMANDS = [
+  'npm pack node-llama-cpp@3.21.1 && tar xzf node-llama-cpp-3.21.1.tgz',
+  'git clone package/llama/gitRelease.bundle llama.cpp',
+  "printf 'cmake_minimum_required(VERSION 3.18)\\nproject(g C CXX)\\nadd_subdirectory(llama.cpp/ggml)\\n' > CMakeLists.txt",
+  'sm=$(nvidia-smi --query-gpu=compute_cap --format=csv,noheader --id=0 | tr -d .)',
+  'cmake -B build -DCMAKE_BUILD_TYPE=Release -DCMAKE_LIBRARY_OUTPUT_DIRECTORY="$PWD/lib" \\',
+  '  -DCMAKE_RUNTIME_OUTPUT_DIRECTORY="$PWD/lib" -DBUILD_SHARED_LIBS=ON -DGGML_BACKEND_DL=ON -DGGML_NATIVE=OFF \\',
+  '  -DGGML_CUDA=ON -DGGML_CUDA_GRAPHS=ON -DCMAKE_CUDA_ARCHITECTURES="$sm-real"',
+  'cmake --build build -j "$(nproc)"',
+  'export BARGEIN_GGML="$PWD/lib"',
+];

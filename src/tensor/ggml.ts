@@ -70,6 +70,8 @@ const SIGNATURES = {
   backend_get_default_buffer_type: [P, P],
   backend_supports_op: ['bool', P, P],
   backend_alloc_ctx_tensors: [P, P, P],
+  backend_buffer_get_base: [P, P],
+  backend_buffer_get_size: [S, P],
   backend_buffer_clear: ['void', P, 'uint8_t'],
   backend_buffer_free: ['void', P],
   backend_tensor_set: ['void', P, 'data', S, S],
@@ -154,12 +156,17 @@ export function loadBackend(backend: Backend): Pointer | null {
   return registries.get(backend) ?? null;
 }
 
+/** Of `poll` in struct ggml_threadpool_params. */
+const POLL_OFFSET = 520;
+
 /** Gives a CPU back end one pool of threads for its whole life. Returns what frees the pool. */
 export function attachThreads(registry: Pointer, backend: Pointer, threads: number): () => void {
   const call = (name: string, result: string, types: string[], ...args: unknown[]): Pointer =>
     koffi.call(ggml().backend_reg_get_proc_address(registry, name), koffi.proto(result, types), ...args);
   const params = new Uint8Array(1024); // Room for a ggml_threadpool_params.
   ggml().threadpool_params_init(params, threads);
+  // Idle threads then spin for a few milliseconds. At ggml's default they take the cores from another pool for 0.2 s.
+  params[POLL_OFFSET] = 1;
   const pool = call('ggml_threadpool_new', P, [P], params);
   call('ggml_backend_set_n_threads', 'void', [P, 'int'], backend, threads);
   call('ggml_backend_cpu_set_threadpool', 'void', [P, P], backend, pool);
@@ -185,4 +192,18 @@ export function sealGraph(graph: Pointer): void {
   // In a ggml from before that field, the place holds the first node's address, and must be left alone.
   if (Number(koffi.decode(graph, GRAPH_UID_OFFSET, 'uint64_t')) !== 0) return;
   koffi.encode(graph, GRAPH_UID_OFFSET, 'uint64_t', ++sealedGraphs);
+}
+
+const HUGE_PAGE_BYTES = 2n ** 21n;
+const MADV_HUGEPAGE = 14;
+let madvise: ((address: Pointer, length: bigint, advice: number) => number) | undefined;
+
+/** Asks Linux for 2 MiB pages in a CPU buffer that is not yet touched. Most of a large model's start is page faults. */
+export function preferHugePages(buffer: Pointer): void {
+  if (process.platform !== 'linux') return;
+  madvise ??= koffi.load('libc.so.6').func('int madvise(void*, size_t, int)');
+  const base = ggml().backend_buffer_get_base(buffer);
+  const start = base + HUGE_PAGE_BYTES - (base % HUGE_PAGE_BYTES);
+  const length = base + BigInt(ggml().backend_buffer_get_size(buffer)) - start;
+  if (length > HUGE_PAGE_BYTES) madvise(start, length, MADV_HUGEPAGE);
 }

@@ -25,7 +25,7 @@ const TRIAL_TIMEOUT_MS = 120_000;
 /** A failure may pass, as when someone else held the card's memory. */
 const FAILURE_KEPT_MS = 3_600_000;
 const NVIDIA_DRIVER = '/proc/driver/nvidia/version';
-const OWN_BUILD = 'BARGEIN_GGML can name a ggml that is built for your card: see docs/models.md.';
+const OWN_BUILD = 'BARGEIN_GGML can name a ggml that is built for your card: `bargein doctor` shows how.';
 
 function runTrial(backend: Backend): Promise<Trial> {
   const program = createRequire(import.meta.url).resolve('#trial');
@@ -53,7 +53,7 @@ function trialPath(backend: Backend, library: string): string {
 }
 
 async function tryBackend(backend: Backend, retryFailure: boolean): Promise<Trial> {
-  const [library] = findLibraries(`ggml-${backend}`);
+  const [library] = findLibraries(`ggml-${backend}(-.+)?`);
   if (!library) return { works: false, detail: `no ggml library for ${backend} is installed` };
   const path = trialPath(backend, library);
   const stored = readIfPresent(path);
@@ -64,6 +64,21 @@ async function tryBackend(backend: Backend, retryFailure: boolean): Promise<Tria
   const trial = await runTrial(backend);
   remember(path, JSON.stringify(trial));
   return trial;
+}
+
+export interface BackendStatus extends Trial {
+  backend: Backend;
+}
+
+/** Why each back end works or not. One that failed before is tried again. */
+export async function surveyBackends(): Promise<BackendStatus[]> {
+  const statuses: BackendStatus[] = [];
+  for (const backend of BACKENDS) {
+    const { works, detail } = await tryBackend(backend, true);
+    const isEmulated = works && isSoftware(detail);
+    statuses.push({ backend, works: works && !isEmulated, detail: isEmulated ? `${detail} runs in software` : detail });
+  }
+  return statuses;
 }
 
 /** The first back end that works. If that is the CPU and there is a card, `warnings` say why it is not used. */

@@ -204,6 +204,7 @@ export function everyPart({ layers = 12, items = 100, text = '', name = text || 
     },
     falseTriggers: {
       ...shared,
+      settings: { ...shared.settings, steering: { layer: 8, strength: 5.5, spanFrames: 3 } },
       rates: [null, 8, 2, 0.5].map((intervalSeconds, n) => ({
         ...{
           intervalSeconds,

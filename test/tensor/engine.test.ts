@@ -74,13 +74,16 @@ describe('the precision of a 7B model', () => {
     ['cuda', 17, 'q8'],
   ])('on %s with %d GB is %s', (backend, gigabytes, precision) => {
     expect(choosePrecision(moshi, device(backend, gigabytes))).toBe(precision);
+    expect(choosePrecision(moshi, device(backend, gigabytes), { batch: 1 })).toBe('q8');
   });
 
   test('never falls to q4 unasked, and says what would fit', () => {
     expect(() => choosePrecision(moshi, device('cuda', 8))).toThrow(
       /needs about 9\.\d+ GB at q8.*would fit: --precision q4/,
     );
-    expect(() => choosePrecision(moshi, device('cpu', 20), 'f32')).toThrow(/would fit: --precision bf16.*q8.*q4/);
+    expect(() => choosePrecision(moshi, device('cpu', 20), { precision: 'f32' })).toThrow(
+      /would fit: --precision bf16.*q8.*q4/,
+    );
     expect(() => choosePrecision(moshi, device('cpu', 2))).toThrow(/Even q4 needs/);
   });
 });

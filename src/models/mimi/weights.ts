@@ -1,5 +1,5 @@
 // Mimi's weights, from the file that Moshi ships or from the transformers layout of kyutai/mimi.
-import { derived, type StoredTensor, type TensorFile, valuesOf } from '../../checkpoints/safetensors.js';
+import { derived, type StoredTensor, type Tensors, valuesOf } from '../../checkpoints/safetensors.js';
 import type { WeightLoader } from '../../checkpoints/weights.js';
 import type { Block, Norm } from '../../nn/block.js';
 import { type Convolution, loadConvolution } from '../../nn/convolution.js';
@@ -40,7 +40,7 @@ export interface MimiWeights {
   quantizers: Quantizer[];
 }
 
-type Take = TensorFile['take'];
+type Take = Tensors['take'];
 
 const TRANSFORMERS_NAMES: [RegExp | string, string][] = [
   ['coder.model.', 'coder.layers.'],
@@ -60,7 +60,7 @@ const TRANSFORMERS_NAMES: [RegExp | string, string][] = [
 ];
 
 /** transformers keeps Q, K and V apart, and orders each head's Q and K rows for a half-split rotary embedding. */
-function joinProjections(file: TensorFile, name: string): StoredTensor {
+function joinProjections(file: Tensors, name: string): StoredTensor {
   const parts = ['q', 'k', 'v'].map((part) => file.take(name.replace('in_proj_', `${part}_proj.`), WIDTH, WIDTH));
   const size = WIDTH / MIMI.heads;
   return derived(name, [3 * WIDTH, WIDTH], () => {
@@ -77,7 +77,7 @@ function joinProjections(file: TensorFile, name: string): StoredTensor {
 }
 
 /** Finds tensors by their names in the file that Moshi ships, whatever the layout. */
-function takeFrom(file: TensorFile): Take {
+function takeFrom(file: Tensors): Take {
   if (file.has('encoder.layers.0.conv.weight')) {
     return (name, ...shape) => {
       const theirs = TRANSFORMERS_NAMES.reduce((renamed, [from, to]) => renamed.replace(from, to), name);
@@ -192,7 +192,7 @@ function loadQuantizer(load: WeightLoader, take: Take, name: string, codebooks: 
   };
 }
 
-export function declareMimiWeights(load: WeightLoader, file: TensorFile, codebooks: number): MimiWeights {
+export function declareMimiWeights(load: WeightLoader, file: Tensors, codebooks: number): MimiWeights {
   const take = takeFrom(file);
   return {
     ...loadCoders(load, take),

@@ -87,7 +87,7 @@ function transformerSizes(name: string, given: Omit<TransformerSizes, 'heads'>, 
   throw new InputError(`A width of ${given.width} does not divide into ${heads} heads. Set ${name} in config.json.`);
 }
 
-export function readConfig(json: ConfigFile, file: TensorFile): MoshiConfig {
+export function readConfig(json: ConfigFile, file: Pick<TensorFile, 'path' | 'names' | 'shapeOf'>): MoshiConfig {
   const count = (pattern: RegExp): number =>
     1 + Math.max(0, ...file.names.map((n) => Number(pattern.exec(n)?.[1] ?? 0)));
   const columns = (name: string): number => file.shapeOf(name).at(-1) ?? 0;

@@ -1,17 +1,19 @@
 // Loads Moshi, PersonaPlex or pocket from the files that their publishers ship.
 import { identify } from '../../checkpoints/identity.js';
 import { readJson } from '../../checkpoints/json.js';
-import { choosePrecision } from '../../checkpoints/precision.js';
+import { choosePrecision, type Precision } from '../../checkpoints/precision.js';
 import type { TensorFile } from '../../checkpoints/safetensors.js';
 import { loadSentencePiece, type SentencePiece } from '../../checkpoints/sentencepiece.js';
 import { hubSource, openTensors, type Source } from '../../checkpoints/source.js';
 import { loadWeights } from '../../checkpoints/weights.js';
 import { InputError } from '../../errors.js';
 import { digestOf } from '../../files.js';
-import { cacheBytesPerSlot } from '../../nn/cache.js';
+import { type CacheShape, cacheBytesPerSlot } from '../../nn/cache.js';
 import { createNoiseTable } from '../../nn/sampling.js';
 import type { OnProgress } from '../../progress.js';
+import type { Arena } from '../../tensor/arena.js';
 import type { Device } from '../../tensor/device.js';
+import type { Tensor } from '../../tensor/tensor.js';
 import type { DuplexModel, ModelInfo, ModelOptions, Pass } from '../duplex.js';
 import { cachedEncoder } from '../mimi/cached-encoder.js';
 import { FRAME_SAMPLES, loadMimi, type MimiDecoder, SAMPLE_RATE } from '../mimi/mimi.js';
@@ -32,6 +34,34 @@ function locate(source: Source, name: string, onProgress?: OnProgress): [Source,
   const [, repo, file] = /^hf:\/\/([^/]+\/[^/]+)\/(.+)$/.exec(name) ?? [];
   return repo ? [hubSource(repo, onProgress), file] : [source, name];
 }
+
+export async function readConfigFile(source: Source): Promise<ConfigFile> {
+  const path = await source.optionalFile('config.json');
+  return path ? readJson(path, configSchema) : {};
+}
+
+export const openWeights = (source: Source, json: ConfigFile, onProgress?: OnProgress): Promise<TensorFile> =>
+  openTensors(...locate(source, json.moshi_name ?? 'model.safetensors', onProgress));
+
+export function cacheShapeOf(
+  { temporal, family, contextFrames, ropeBase }: MoshiConfig,
+  precision: Precision,
+): CacheShape {
+  const { layers, heads, width } = temporal;
+  return {
+    layers,
+    heads,
+    headSize: width / heads,
+    type: precision === 'f32' ? 'f32' : 'f16',
+    // PersonaPlex's runtime masks the oldest slot of a full ring.
+    window: contextFrames - (family === 'personaplex' ? 1 : 0),
+    chunk: PREFILL_CHUNK,
+    ropeBase,
+  };
+}
+
+export const noiseFor = (arena: Arena, { textVocabulary }: MoshiConfig): Tensor =>
+  createNoiseTable(arena, Math.max(textVocabulary, MIMI.codebookSize));
 
 async function openMimi(source: Source, json: ConfigFile, onProgress?: OnProgress): Promise<TensorFile> {
   const name =
@@ -75,16 +105,15 @@ export async function loadMoshi(
 ): Promise<DuplexModel> {
   const { onProgress } = options;
   const { arena } = device;
-  const configPath = await source.optionalFile('config.json');
-  const json = configPath ? await readJson(configPath, configSchema) : {};
-  const file = await openTensors(...locate(source, json.moshi_name ?? 'model.safetensors', onProgress));
+  const json = await readConfigFile(source);
+  const file = await openWeights(source, json, onProgress);
   const config = readConfig(json, file);
   const isPrompted = config.family === 'personaplex';
   if (!isPrompted && (options.voice ?? options.textPrompt) !== undefined) {
     throw new InputError(`${name} takes no voice or text prompt: only PersonaPlex models do. Leave them out.`);
   }
   const parameters = file.parameters((tensor) => !isUserStep(tensor, config));
-  const precision = choosePrecision({ name, parameters }, device, options.precision);
+  const precision = choosePrecision({ name, parameters }, device, options);
   const { voice = DEFAULT_VOICE, textPrompt = DEFAULT_TEXT_PROMPT } = options;
   const voicePath = isPrompted && voice !== 'none' ? await findVoice(voice, source) : undefined;
   const tokenizer = await openTokenizer(source, json);
@@ -97,21 +126,12 @@ export async function loadMoshi(
   const encode = cachedEncoder(mimi, device.backend);
   const decoder = mimi.createDecoder();
 
-  const { layers, heads, width } = config.temporal;
+  const { layers, width } = config.temporal;
   const lm: LanguageModel = {
     config,
     weights,
-    cacheShape: {
-      layers,
-      heads,
-      headSize: width / heads,
-      type: precision === 'f32' ? 'f32' : 'f16',
-      // PersonaPlex's runtime masks the oldest slot of a full ring.
-      window: config.contextFrames - (isPrompted ? 1 : 0),
-      chunk: PREFILL_CHUNK,
-      ropeBase: config.ropeBase,
-    },
-    noise: createNoiseTable(arena, Math.max(config.textVocabulary, MIMI.codebookSize)),
+    cacheShape: cacheShapeOf(config, precision),
+    noise: noiseFor(arena, config),
     textOf: (token) => textOf(token, tokenizer, config),
     nameOf: (token) => nameOf(token, tokenizer, config),
   };
@@ -151,6 +171,7 @@ export async function loadMoshi(
       decoder.reset();
       return soundOf(decoder, passes);
     },
+    createEncoder: mimi.createEncoder,
     createDecoder: () => {
       const stream = mimi.createDecoder();
       return { push: (passes) => soundOf(stream, passes), close: () => stream.close() };

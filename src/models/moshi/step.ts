@@ -22,7 +22,7 @@ export interface StepVariant {
   steeredLayers: number[];
   readLayers: readonly number[];
   lens: boolean;
-  attention: Readout['attention'];
+  attention?: Readout['attention'];
   /** Absent when every output is forced and there is no lens: the pass then ends at the last layer. */
   draws?: { text: DrawShape; audio: DrawShape };
 }

@@ -1,5 +1,5 @@
 // The language model's weights, from Kyutai's fused or split layout.
-import { partOf, type StoredTensor, type TensorFile } from '../../checkpoints/safetensors.js';
+import { partOf, type StoredTensor, type Tensors } from '../../checkpoints/safetensors.js';
 import type { WeightLoader } from '../../checkpoints/weights.js';
 import { InputError } from '../../errors.js';
 import { range } from '../../lists.js';
@@ -39,7 +39,7 @@ export function isUserStep(name: string, { codebooks, depthSteps }: MoshiConfig)
   return step >= codebooks && step < depthSteps;
 }
 
-export function declareMoshiWeights(load: WeightLoader, file: TensorFile, config: MoshiConfig): MoshiWeights {
+export function declareMoshiWeights(load: WeightLoader, file: Tensors, config: MoshiConfig): MoshiWeights {
   const { temporal, depth, codebooks, depthSteps, textVocabulary } = config;
   const norm = (name: string, width: number): Norm => ({
     weight: load.vector(file.take(`${name}.alpha`, 1, 1, width)),
