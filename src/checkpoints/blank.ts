@@ -1,4 +1,5 @@
 // Weights of the right shapes that are all zero, for timing a model that has not been downloaded.
+import { sum } from '../lists.js';
 import type { Arena } from '../tensor/arena.js';
 import { sizeOf, Tensor } from '../tensor/tensor.js';
 import type { Precision } from './precision.js';
@@ -31,12 +32,13 @@ export function blankWeights<T>(arena: Arena, precision: Precision, build: (load
 
 /** How many values `build` declares. It takes no memory. */
 export function countParameters(build: (load: WeightLoader) => unknown): number {
-  let parameters = 0;
+  // A stored tensor may be declared more than once.
+  const sizes = new Map<string, number>();
   build(
-    loaderOf('f32', (type, shape) => {
-      parameters += sizeOf(shape);
+    loaderOf('f32', (type, shape, parts) => {
+      for (const part of parts) sizes.set(part.name, sizeOf(part.shape));
       return new Tensor(0n, type, shape);
     }),
   );
-  return parameters;
+  return sum([...sizes.values()]);
 }

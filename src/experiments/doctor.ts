@@ -62,12 +62,12 @@ export function mostThat(passes: (count: number) => boolean, most: number): numb
   return good;
 }
 
-function forecastLive({ arena }: Device, sketch: Sketch, precision: Precision, callersThatFit: number): LiveForecast {
+function forecastLive(device: Device, sketch: Sketch, precision: Precision, callersThatFit: number): LiveForecast {
   const frameMs = 1000 * sketch.frameSeconds;
-  const rehearsal = sketch.rehearse(arena, precision);
+  const rehearsal = sketch.rehearse(device, precision);
   const codecMs = milliseconds(rehearsal.codec, Infinity);
   const timeOf = (callers: number): number =>
-    callers * codecMs + arena.temporary((own) => milliseconds(rehearsal.stepper(own, callers), 10 * frameMs));
+    callers * codecMs + device.arena.temporary((own) => milliseconds(rehearsal.stepper(own, callers), 10 * frameMs));
   const oneCallerMs = timeOf(1);
   const most = Math.min(callersThatFit, MOST_SLOTS);
   const callers = mostThat((count) => (count === 1 ? oneCallerMs : timeOf(count)) <= frameMs, most);
@@ -84,7 +84,7 @@ async function forecast(device: Device, name: string, requested?: Precision): Pr
     if (!(error instanceof TooLargeError)) throw error;
     return { name, parameters, assumption, fits: false, reason: error.message };
   }
-  const [bytes, bytesPerCaller] = [estimateBytes(parameters, precision), sketch.cacheBytes(precision)];
+  const [bytes, bytesPerCaller] = [estimateBytes(parameters, precision), sketch.cacheBytes(device, precision)];
   const live = forecastLive(device, sketch, precision, Math.floor((device.freeBytes() - bytes) / bytesPerCaller));
   return { name, parameters, assumption, fits: true, precision, bytes, bytesPerCaller, live };
 }

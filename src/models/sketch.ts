@@ -1,5 +1,6 @@
 import type { Precision } from '../checkpoints/precision.js';
 import type { Arena } from '../tensor/arena.js';
+import type { Device } from '../tensor/device.js';
 
 /** A model's architecture, which is known before its weights are downloaded. */
 export interface Sketch {
@@ -8,9 +9,9 @@ export interface Sketch {
   /** Why the sizes are a guess, if they are. */
   assumption?: string;
   /** For a conversation that fills the context. */
-  cacheBytes(precision: Precision): number;
-  /** The model's own arithmetic on blank weights, which lasts as long as the arena. */
-  rehearse(arena: Arena, precision: Precision): Rehearsal;
+  cacheBytes(device: Device, precision: Precision): number;
+  /** The model's own arithmetic on blank weights, which last as long as the device. */
+  rehearse(device: Device, precision: Precision): Rehearsal;
 }
 
 export interface Rehearsal {

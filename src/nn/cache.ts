@@ -1,7 +1,10 @@
 // The keys and values of a causal transformer, for a batch of slots that are each at their own position.
 // Position p lives in row p % capacity of a ring, and a mask built from the positions says what each query sees.
+
+import type { Precision } from '../checkpoints/precision.js';
 import { range } from '../lists.js';
 import type { Arena } from '../tensor/arena.js';
+import type { Backend } from '../tensor/builds.js';
 import { attention, attentionWeights, gather, input, rotate, scatter } from '../tensor/operations.js';
 import { bytesOf, type Tensor } from '../tensor/tensor.js';
 import { type Attend, byHead } from './block.js';
@@ -10,7 +13,7 @@ export interface CacheShape {
   layers: number;
   heads: number;
   headSize: number;
-  type: 'f32' | 'f16';
+  type: 'f32' | 'f16' | 'bf16';
   /** How many positions a query sees, its own included. */
   window: number;
   /** The most positions that one pass adds. */
@@ -27,6 +30,12 @@ export interface Watch {
   positions: number;
   /** Takes [slots, positions], averaged over heads. Entry k is the weight on the key k positions back. */
   onWeights(weights: Tensor): void;
+}
+
+/** On a CPU, ggml sums f16 values in f16, which over a long context stalls and then overflows. It sums bf16 in f32. */
+export function cacheTypeFor(precision: Precision, backend: Backend): CacheShape['type'] {
+  if (precision === 'f32') return 'f32';
+  return backend === 'cpu' ? 'bf16' : 'f16';
 }
 
 /** CUDA's fast attention wants a multiple of this many keys, and each multiple needs a graph of its own. */

@@ -15,7 +15,7 @@ function describeForecast(model: Forecast): string[] {
       : 'It would not keep up live, but recordings will run.';
   return present([
     assumption,
-    `${name} fits: about ${gigabytes(bytes)} at ${precision}, and ${gigabytes(bytesPerCaller)} for each long conversation.`,
+    `${name} fits: about ${gigabytes(bytes)} at ${precision}, and ${Math.ceil(bytesPerCaller / 1e6)} MB for each long conversation.`,
     live.callers > 0
       ? `${frame} It would keep up live for ${counted(live.callers, 'caller')}, limited by ${live.limitedBy}.`
       : `${frame} ${shortfall}`,

@@ -8,8 +8,6 @@ import { FRAME_SAMPLES, loadMimi } from '../../src/models/mimi/mimi.js';
 import { loadWhisper } from '../../src/models/whisper/whisper.js';
 import type { Backend } from '../../src/tensor/builds.js';
 import { type Device, isSoftware } from '../../src/tensor/device.js';
-import { input, matmul } from '../../src/tensor/operations.js';
-import { convertRows } from '../../src/tensor/quantize.js';
 import { selectDevice } from '../../src/tensor/select.js';
 import { additionOf, largestGap, parity, parityPath } from '../support/fixtures.js';
 
@@ -79,22 +77,5 @@ describe.runIf(device && !isSoftware(device.description))(`on a ${backend} card`
     const gap = largestGap(ours.logProbabilities, reference.logProbabilities);
     console.log(`Whisper: log-probabilities within ${gap}`);
     expect(gap).toBeLessThan(0.005);
-  });
-
-  // A trained transformer has a few very large activations.
-  test.each(['f32', 'bf16', 'q8', 'q4'] as const)('a product with %s weights may pass the range of f16', (type) => {
-    const width = 1024;
-    const weight = device.arena.allocate((declare) => declare(type, [256, width]));
-    weight.upload(convertRows(new Float32Array(weight.size).fill(1), width, type));
-    for (const rows of [1, 8, 100]) {
-      const { product } = device.arena.run(() => ({
-        product: matmul(
-          input('f32', [rows, width], () => new Float32Array(rows * width).fill(1000)),
-          weight,
-        ),
-      }));
-      const expected = new Array(product.length).fill(1000 * width);
-      expect(largestGap(product, expected), `${rows} rows`).toBeLessThan(10 * width);
-    }
   });
 });

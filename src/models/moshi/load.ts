@@ -1,14 +1,14 @@
 // Loads Moshi, PersonaPlex or pocket from the files that their publishers ship.
 import { identify } from '../../checkpoints/identity.js';
 import { readJson } from '../../checkpoints/json.js';
-import { choosePrecision, type Precision } from '../../checkpoints/precision.js';
+import { choosePrecision } from '../../checkpoints/precision.js';
 import type { TensorFile } from '../../checkpoints/safetensors.js';
 import { loadSentencePiece, type SentencePiece } from '../../checkpoints/sentencepiece.js';
 import { hubSource, openTensors, type Source } from '../../checkpoints/source.js';
 import { loadWeights } from '../../checkpoints/weights.js';
 import { InputError } from '../../errors.js';
 import { digestOf } from '../../files.js';
-import { type CacheShape, cacheBytesPerSlot } from '../../nn/cache.js';
+import { type CacheShape, cacheBytesPerSlot, cacheTypeFor } from '../../nn/cache.js';
 import { createNoiseTable } from '../../nn/sampling.js';
 import type { OnProgress } from '../../progress.js';
 import type { Arena } from '../../tensor/arena.js';
@@ -45,14 +45,14 @@ export const openWeights = (source: Source, json: ConfigFile, onProgress?: OnPro
 
 export function cacheShapeOf(
   { temporal, family, contextFrames, ropeBase }: MoshiConfig,
-  precision: Precision,
+  type: CacheShape['type'],
 ): CacheShape {
   const { layers, heads, width } = temporal;
   return {
     layers,
     heads,
     headSize: width / heads,
-    type: precision === 'f32' ? 'f32' : 'f16',
+    type,
     // PersonaPlex's runtime masks the oldest slot of a full ring.
     window: contextFrames - (family === 'personaplex' ? 1 : 0),
     chunk: PREFILL_CHUNK,
@@ -130,7 +130,7 @@ export async function loadMoshi(
   const lm: LanguageModel = {
     config,
     weights,
-    cacheShape: cacheShapeOf(config, precision),
+    cacheShape: cacheShapeOf(config, cacheTypeFor(precision, device.backend)),
     noise: noiseFor(arena, config),
     textOf: (token) => textOf(token, tokenizer, config),
     nameOf: (token) => nameOf(token, tokenizer, config),

@@ -4,9 +4,9 @@ import { BLANK_FILE, blankWeights, countParameters } from '../../checkpoints/bla
 import type { Precision } from '../../checkpoints/precision.js';
 import type { Source } from '../../checkpoints/source.js';
 import { range } from '../../lists.js';
-import { AttentionCache, cacheBytesPerSlot } from '../../nn/cache.js';
+import { AttentionCache, cacheBytesPerSlot, cacheTypeFor } from '../../nn/cache.js';
 import { type Draw, drawShape } from '../../nn/sampling.js';
-import type { Arena } from '../../tensor/arena.js';
+import type { Device } from '../../tensor/device.js';
 import { CHUNK_SAMPLES, FRAME_SAMPLES, MimiDecoder, MimiEncoder, SAMPLE_RATE } from '../mimi/mimi.js';
 import { declareMimiWeights } from '../mimi/weights.js';
 import type { Rehearsal, Sketch } from '../sketch.js';
@@ -31,7 +31,7 @@ const MOSHI_7B: ConfigFile = {
 /** Enough to fill Mimi's attention window. */
 const CODEC_HISTORY_CHUNKS = 4;
 
-function rehearse(config: MoshiConfig, arena: Arena, precision: Precision): Rehearsal {
+function rehearse(config: MoshiConfig, { arena, backend }: Device, precision: Precision): Rehearsal {
   const { codebooks, sampling, contextFrames } = config;
   const lm = {
     weights: blankWeights(arena, precision, (load) => declareMoshiWeights(load, BLANK_FILE, config)),
@@ -49,7 +49,7 @@ function rehearse(config: MoshiConfig, arena: Arena, precision: Precision): Rehe
   return {
     codec: () => decoder.push(encoder.push(sound(FRAME_SAMPLES))),
     stepper: (own, slots) => {
-      const cache = new AttentionCache(own, cacheShapeOf(config, precision), slots);
+      const cache = new AttentionCache(own, cacheShapeOf(config, cacheTypeFor(precision, backend)), slots);
       cache.positions.fill(contextFrames);
       const draws = { text: drawShape([text]), audio: drawShape([audio]) };
       const variant = { cacheRows: cache.rowsInUse(1), steeredLayers: [], readLayers: [], lens: false, draws };
@@ -63,8 +63,9 @@ function sketchOf(config: MoshiConfig): Sketch {
   return {
     parameters: countParameters((load) => declareMoshiWeights(load, BLANK_FILE, config)),
     frameSeconds: FRAME_SAMPLES / SAMPLE_RATE,
-    cacheBytes: (precision) => cacheBytesPerSlot(cacheShapeOf(config, precision), Infinity),
-    rehearse: (arena, precision) => rehearse(config, arena, precision),
+    cacheBytes: ({ backend }, precision) =>
+      cacheBytesPerSlot(cacheShapeOf(config, cacheTypeFor(precision, backend)), Infinity),
+    rehearse: (device, precision) => rehearse(config, device, precision),
   };
 }
 
