@@ -9,7 +9,7 @@ export const assetPath = (...parts: string[]): string =>
   join(fileURLToPath(new URL('../assets', import.meta.url)), ...parts);
 
 /** Change it when the same input would be cached as other bytes. */
-const CACHE_VERSION = 'v1';
+const CACHE_VERSION = 'v2';
 
 /** A place in the cache of things that can be made again: quantised weights, encoded audio, back-end trials. */
 export const cachePath = (...parts: string[]): string =>

@@ -3,8 +3,8 @@ import { cachedBytes, cachePath, digestOf } from '../files.js';
 import { sum } from '../lists.js';
 import type { OnProgress } from '../progress.js';
 import type { Arena } from '../tensor/arena.js';
+import { convertRows } from '../tensor/convert.js';
 import type { ElementType } from '../tensor/ggml.js';
-import { convertRows } from '../tensor/quantize.js';
 import { BLOCK_VALUES, bytesOf, type Shape, sizeOf, type Tensor } from '../tensor/tensor.js';
 import { toFloat32 } from './floats.js';
 import type { Precision } from './precision.js';
@@ -25,6 +25,8 @@ export interface WeightOptions {
   precision: Precision;
   /** The checkpoint's identity, which names its place in the cache. */
   identity: string;
+  /** A CPU's arena, for converting to any precision but f32. */
+  host: Arena;
   onProgress?: OnProgress;
 }
 
@@ -32,11 +34,18 @@ const PIECE_VALUES = 1 << 22;
 
 const storedType = (part: StoredTensor): ElementType => part.dtype.toLowerCase() as ElementType;
 
-function pieceBytes(part: StoredTensor, first: number, count: number, target: Tensor, identity: string): Uint8Array {
+function pieceBytes(
+  part: StoredTensor,
+  first: number,
+  count: number,
+  target: Tensor,
+  { identity, host }: WeightOptions,
+): Uint8Array {
   const { type } = target;
   if (type === storedType(part)) return part.read(first, count);
+  if (type === 'f32') return new Uint8Array(toFloat32(part.read(first, count), part.dtype).buffer);
   const convert = (): Uint8Array =>
-    convertRows(toFloat32(part.read(first, count), part.dtype), Math.min(target.width, count), type);
+    convertRows(host, { data: part.read(first, count), type: storedType(part), width: target.width }, type);
   if (!type.startsWith('q')) return convert();
   const path = cachePath('weights', `${identity}-${type}`, digestOf([part.name, first, count]));
   return cachedBytes(path, bytesOf(type, count), convert);
@@ -60,7 +69,7 @@ export function loaderOf(
 
 /** Runs `build`, which checks every name and shape, and only then takes memory and reads the values. */
 export function loadWeights<T>(arena: Arena, options: WeightOptions, build: (load: WeightLoader) => T): T {
-  const { name, precision, identity, onProgress } = options;
+  const { name, precision, onProgress } = options;
   const pending: { target: Tensor; parts: StoredTensor[] }[] = [];
   const weights = arena.allocate(
     (declare) => {
@@ -81,7 +90,7 @@ export function loadWeights<T>(arena: Arena, options: WeightOptions, build: (loa
     let offset = 0;
     for (const part of parts) {
       for (let first = 0, size = sizeOf(part.shape); first < size; first += piece) {
-        const bytes = pieceBytes(part, first, Math.min(piece, size - first), target, identity);
+        const bytes = pieceBytes(part, first, Math.min(piece, size - first), target, options);
         target.upload(bytes, offset);
         offset += bytes.length;
       }

@@ -1,5 +1,5 @@
 import { InputError } from '../errors.js';
-import { type ElementType, ggml, newContext, type Pointer, preferHugePages, sealGraph } from './ggml.js';
+import { type ElementType, ggml, markGraph, newContext, type Pointer, preferHugePages, sealGraph } from './ggml.js';
 import { check, type Shape, Tensor } from './tensor.js';
 import { MAX_NODES, type Trace, tracing } from './trace.js';
 
@@ -73,6 +73,7 @@ export class Arena {
     const { backend, isCpu } = this;
     const context = this.newContext();
     const graph = ggml().new_graph_custom(context, MAX_NODES, false);
+    if (!isCpu) this.releases.add(markGraph(graph));
     const trace: Trace = { context, graph, backend, isCpu, feeds: [], nodes: 0 };
     let current: Call;
     const built = tracing(trace, () => build(() => current));

@@ -16,7 +16,6 @@ const SIGNATURES = {
   free: ['void', P],
   tensor_overhead: [S],
   graph_overhead_custom: [S, S, 'bool'],
-  quantize_chunk: [S, 'int', 'data', 'data', I, I, I, P],
   new_tensor_4d: [P, P, 'int', I, I, I, I],
   view_4d: [P, P, P, I, I, I, I, S, S, S, S],
   permute: [P, P, P, 'int', 'int', 'int', 'int'],
@@ -206,4 +205,18 @@ export function preferHugePages(buffer: Pointer): void {
   const start = base + HUGE_PAGE_BYTES - (base % HUGE_PAGE_BYTES);
   const length = base + BigInt(ggml().backend_buffer_get_size(buffer)) - start;
   if (length > HUGE_PAGE_BYTES) madvise(start, length, MADV_HUGEPAGE);
+}
+
+/** CUDA forgets a recording after 15 s without use. */
+const RECORDING_KEPT_MS = 30_000;
+
+/**
+ * Starts a graph with a node that does nothing, at an address that no recent graph had. Returns what releases it.
+ * CUDA finds its recording of a graph by that address, and crashes if it patches another graph's to fit.
+ */
+export function markGraph(graph: Pointer): () => void {
+  const context = newContext(2);
+  const value = ggml().new_tensor_4d(context, ELEMENT_TYPES.f32, 1, 1, 1, 1);
+  ggml().build_forward_expand(graph, ggml().view_4d(context, value, 1, 1, 1, 1, 4, 4, 4, 0));
+  return () => void setTimeout(() => ggml().free(context), RECORDING_KEPT_MS).unref();
 }

@@ -3,9 +3,9 @@ import { afterAll, describe, expect, test } from 'vitest';
 import { loadModel } from '../../src/index.js';
 import { range } from '../../src/lists.js';
 import { AttentionCache, cacheTypeFor } from '../../src/nn/cache.js';
+import { convertRows } from '../../src/tensor/convert.js';
 import { isSoftware } from '../../src/tensor/device.js';
 import { input, matmul } from '../../src/tensor/operations.js';
-import { convertRows } from '../../src/tensor/quantize.js';
 import { selectDevice } from '../../src/tensor/select.js';
 import { largestGap } from '../support/fixtures.js';
 
@@ -14,13 +14,13 @@ afterAll(() => {
   for (const { arena } of all) arena.close();
 });
 
-describe.each(all.filter(({ description }) => !isSoftware(description)))('on $backend', ({ arena, backend }) => {
+describe.each(all.filter(({ description }) => !isSoftware(description)))('on $backend', ({ arena, host, backend }) => {
   test.each(['f32', 'bf16', 'q8', 'q4'] as const)(
     'a product with %s weights takes 50,000 and gives millions',
     (type) => {
       const width = 1024;
       const weight = arena.allocate((declare) => declare(type, [256, width]));
-      weight.upload(convertRows(new Float32Array(weight.size).fill(1), width, type));
+      weight.upload(convertRows(host, { data: new Float32Array(weight.size).fill(1), type: 'f32', width }, type));
       const row = range(width).map((n) => (n === 7 ? 50_000 : n < 32 ? 0 : 1000));
       // One row, a few and many take different kernels.
       for (const rows of [1, 8, 100]) {

@@ -61,7 +61,7 @@ export async function loadMimi(
   onProgress?: OnProgress,
 ): Promise<Mimi> {
   const identity = await identify(file.shards, onProgress);
-  const weights = loadWeights(arena, { name: 'Mimi', precision: 'f32', identity, onProgress }, (load) =>
+  const weights = loadWeights(arena, { name: 'Mimi', precision: 'f32', identity, host: arena, onProgress }, (load) =>
     declareMimiWeights(load, file, codebooks),
   );
   return {

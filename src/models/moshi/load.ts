@@ -119,7 +119,7 @@ export async function loadMoshi(
   const tokenizer = await openTokenizer(source, json);
 
   const identity = await identify(file.shards, onProgress);
-  const weights = loadWeights(arena, { name, precision, identity, onProgress }, (load) =>
+  const weights = loadWeights(arena, { name, precision, identity, host: device.host, onProgress }, (load) =>
     declareMoshiWeights(load, file, config),
   );
   const mimi = await loadMimi(arena, await openMimi(source, json, onProgress), config.codebooks, onProgress);

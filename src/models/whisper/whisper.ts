@@ -42,7 +42,7 @@ export async function loadWhisper(source: Source, device: Device, onProgress?: O
   const remedy = "Choose a smaller --transcriber, or lower the duplex model's --precision.";
   const precision = choosePrecision({ name, parameters: file.parameters(), remedy }, device);
   const identity = await identify(file.shards, onProgress);
-  const weights = loadWeights(device.arena, { name, precision, identity, onProgress }, (load) =>
+  const weights = loadWeights(device.arena, { name, precision, identity, host: device.host, onProgress }, (load) =>
     declareWhisperWeights(load, file, config),
   );
   const decode = createDecoder(device, weights, config);
