@@ -15,6 +15,8 @@ export interface Measure {
   plainMs?: number;
   /** For work that memory or the disk bounds: the time to only read its bytes. */
   floorMs?: number;
+  /** For a whole process: its largest resident memory. */
+  peakBytes?: number;
 }
 
 export const noise = (length: number): Float32Array => Float32Array.from({ length }, () => 0.1 * (Math.random() - 0.5));

@@ -11,10 +11,11 @@ const duration = (ms: number): string => (ms < 10_000 ? `${ms.toFixed(2)} ms` : 
 const peerCell = (time?: PeerTime): string =>
   time ? duration(time.ms) + ((time.batch ?? 1) > 1 ? `, ${time.batch} at a time` : '') : '';
 
-function verdict({ ms, plainMs, floorMs, theirs }: Row): string {
+function verdict({ ms, plainMs, floorMs, peakBytes, theirs }: Row): string {
   const parts = [
     theirs && `${(Math.min(theirs.shipped?.ms ?? Infinity, theirs.tuned.ms) / ms).toFixed(2)}x`,
     plainMs && `adds ${(100 * (ms / plainMs - 1)).toFixed(1)}%`,
+    peakBytes && `peak ${(peakBytes / 1e9).toFixed(2)} GB`,
     floorMs && `reading alone takes ${duration(floorMs)}, or ${Math.round((100 * floorMs) / ms)}%`,
   ];
   return parts.filter(Boolean).join('; ');

@@ -36,7 +36,9 @@ const withModel = <T>(flags: Flags, job: (model: bargein.DuplexModel, options: F
 
 const announce = (path: string): void => console.error(`\nReport: ${path}`);
 
-export async function run(recording: string, flags: Flags & { lens?: boolean }): Promise<void> {
+export async function run(recording: string, flags: Flags & { lens?: boolean; transcriber?: string }): Promise<void> {
+  if (flags.transcriber && !flags.lens)
+    throw new bargein.InputError('Only --lens uses a transcriber. Add it, or leave that out.');
   const result = await withModel({ ...flags, recording, batch: 1 }, (model, options) =>
     bargein.run(model, recording, options),
   );

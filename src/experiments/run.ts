@@ -5,7 +5,6 @@ import { encodeWav } from '../audio/wav.js';
 import { checkAmount } from '../checks.js';
 import { framesOver, samplesIn, track } from '../conversation/clock.js';
 import { play, withBatch } from '../conversation/play.js';
-import { InputError } from '../errors.js';
 import { digestOf } from '../files.js';
 import type { DuplexModel, ModelInfo, Pass, SlotInput } from '../models/duplex.js';
 import { tally } from '../progress.js';
@@ -59,7 +58,6 @@ export async function run(model: DuplexModel, recording: string, options: RunOpt
   const { lens = false, leadInSeconds = 0, tailSeconds = model.preset.responseSeconds, onProgress } = options;
   checkAmount('The lead-in', leadInSeconds, LONGEST_PADDING_SECONDS);
   checkAmount('The tail', tailSeconds, LONGEST_PADDING_SECONDS);
-  if (options.transcriber && !lens) throw new InputError('Only --lens uses a transcriber. Add it, or leave that out.');
   const speech = await readAudio(recording, model.sampleRate);
   const steering = await createSteering(model, options);
   const job = openJob(model, options, ['output.wav', 'conversation.wav', 'trace.jsonl', ...(lens ? [WORDS_FILE] : [])]);

@@ -7,6 +7,7 @@ import { unpackArchive } from '../../src/checkpoints/archive.js';
 import { toFloat32 } from '../../src/checkpoints/floats.js';
 import { readTorchDictionary } from '../../src/checkpoints/torch.js';
 import { InputError } from '../../src/errors.js';
+import { cachePath } from '../../src/files.js';
 
 const fixture = (name: string): string => `test/fixtures/formats/${name}`;
 const folder = mkdtempSync(join(tmpdir(), 'bargein-torch-'));
@@ -82,7 +83,7 @@ describe('unpackArchive', () => {
     expect(second).toBe(first);
     expect(readdirSync(join(first, 'voices'))).toEqual(['NATF0.pt', 'NATM0.pt']);
     expect(readFileSync(join(first, 'voices/NATM0.pt'), 'utf8')).toBe('second');
-    expect(readdirSync(join(cache, 'v1', 'archives'))).toHaveLength(1);
+    expect(readdirSync(cachePath('archives'))).toHaveLength(1);
   });
 
   it.each<[string, number | undefined]>([
@@ -92,6 +93,6 @@ describe('unpackArchive', () => {
     ['unigram.model', undefined],
   ])('refuses %s (cut at %s) and leaves nothing', async (name, length) => {
     await expect(unpackArchive(copy(name, length))).rejects.toThrow(InputError);
-    expect(existsSync(join(cache, 'v1', 'archives')) ? readdirSync(join(cache, 'v1', 'archives')) : []).toEqual([]);
+    expect(existsSync(cachePath('archives')) ? readdirSync(cachePath('archives')) : []).toEqual([]);
   });
 });

@@ -46,7 +46,7 @@ test("run answers aloud, on the input's clock, with a trace line for each frame"
   const trace = jsonLines(readFileSync(join(out, 'trace.jsonl'), 'utf8'));
   expect(trace.map(({ frame }) => frame)).toEqual([...new Array(Math.ceil(output.length / 1920)).keys()]);
   expect(Object.keys(trace[0]).join(' ')).toBe(
-    'frame userCodes textToken text audioCodes steering logGeneration logPerception',
+    'frame userCodes textToken text audioCodes steering logGeneration logPerception topTokens emitted logEmitted',
   );
   expect(trace.slice(-2).map(({ logPerception }) => logPerception?.length)).toEqual([12, undefined]);
 });

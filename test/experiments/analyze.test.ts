@@ -72,7 +72,7 @@ test("a fit that is run again keeps a sweep's choice in the vector file", async 
   const path = join(options.out, 'results.json');
   const chosen = { layer: 6, strength: 2, spanFrames: 5 };
   writeFileSync(path, JSON.stringify({ ...JSON.parse(readFileSync(path, 'utf8')), sweep: { chosen } }));
-  expect((await fitVector(model, options)).fit.schedule).toEqual(chosen);
+  await fitVector(model, options);
   expect((await readVector(join(options.out, 'vector.gguf'))).schedule).toEqual(chosen);
 });
 

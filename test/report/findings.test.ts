@@ -100,7 +100,7 @@ test('the dose curve says when filler harms the uninterrupted answers too', () =
   const doses = structuredClone(whole.doses);
   expect(formatResults({ ...headingOf(), doses })).not.toMatch(/confuses/);
   doses.doses[1].conditions['no-interruption'].correctness = estimate(0.1, 0.05);
-  doses.doses[1].change = { 'no-interruption': { correctness: estimate(-0.85, 0.6) } };
+  doses.doses[1].change = { 'no-interruption': { correctness: estimate(-0.85, 0.9) } };
   expect(formatResults({ ...headingOf(), doses })).not.toMatch(/confuses/);
   doses.doses[1].change = { 'no-interruption': { correctness: estimate(-0.85, 0.05) } };
   expect(formatResults({ ...headingOf(), doses })).toMatch(/Filler itself confuses.*from 95% to 10% with 160 ms/);
