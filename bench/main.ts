@@ -17,7 +17,7 @@ import { formatTable, type Row } from './table.js';
 import { onceMs } from './timing.js';
 import { zbbAudio, zbbSteps } from './zbb.js';
 
-const PARTS = ['one', 'many', 'zbb', 'start', 'codec', 'pocket', 'scale'] as const;
+const PARTS = ['one', 'many', 'zbb', 'start', 'codec', 'pocket', 'recordings', 'items'] as const;
 type Part = (typeof PARTS)[number];
 const USUAL_PARTS: Record<'cpu' | 'gpu', Part[]> = {
   cpu: ['one', 'many', 'start', 'codec', 'pocket'],
@@ -41,7 +41,7 @@ async function bench(flags: Flags, scratch: string): Promise<void> {
   const { parts = USUAL_PARTS[isCpu ? 'cpu' : 'gpu'], limit, batch } = flags;
   const { precision: forOne = 'q8' } = flags;
   const { precision: forMany = isCpu ? 'q8' : 'bf16' } = flags;
-  const usesCheckpoint = parts.some((part) => !['codec', 'pocket', 'scale'].includes(part));
+  const usesCheckpoint = parts.some((part) => ['one', 'many', 'zbb', 'start'].includes(part));
   const folder = flags.model ?? (usesCheckpoint ? randomMoshi() : assetPath('pocket'));
   const job = (name: string): Parameters<typeof zbbSteps>[1] => ({
     out: mkdtempSync(join(scratch, name)),
@@ -79,7 +79,8 @@ async function bench(flags: Flags, scratch: string): Promise<void> {
         return [{ work: 'A second start, with Mimi', ms: await onceMs(start), floorMs: await cacheReadMs(info) }];
       },
     ],
-    scale: ['f32', () => scale({ ...job('scale'), ...place, seconds: [3, 1800], items: [10, 1000] })],
+    recordings: ['f32', () => scale({ ...job('recordings'), ...place, seconds: [3, 1800], items: [] })],
+    items: ['f32', () => scale({ ...job('items'), ...place, seconds: [], items: [10, 1000] })],
     codec: ['f32', (precision) => withModel('pocket', precision, codecFrames)],
     pocket: [
       'f32',
@@ -108,7 +109,7 @@ await new Command('npm run bench --')
   .addOption(
     new Option(
       '--parts <names...>',
-      'what to time (default: one, many and zbb on a GPU, and all but zbb and scale on a CPU)',
+      'what to time (default: one, many and zbb on a GPU; one, many, start, codec and pocket on a CPU)',
     ).choices(PARTS),
   )
   .option('--model <folder>', "a Moshi checkpoint (default: random weights of the 7B's shapes)")

@@ -56,7 +56,7 @@ export async function scale({ out, device, threads, seconds, items }: Scale): Pr
       ms: performance.now() - startedAt,
       peakBytes: 1024 * Number(/peak=(\d+)/.exec(stderr)?.[1]),
     });
-    console.error(`Timed ${work}`);
+    console.error(JSON.stringify(measures.at(-1)));
   };
 
   for (const length of seconds) {
@@ -76,11 +76,14 @@ export async function scale({ out, device, threads, seconds, items }: Scale): Pr
       writeFileSync(join(folder, 'input.wav'), sample);
       writeFileSync(join(folder, 'pause.json'), JSON.stringify([{ text: '[PAUSE]', timestamp: [1, 2] }]));
     }
+    // These turns are too short for the labels by affinity to agree with who is talking.
     for (const command of ['fit', 'analyze']) {
       time(
         `${command}, ${count} items`,
         CLI,
         command,
+        '--labels',
+        'activity',
         '--stimuli',
         `${count}.jsonl`,
         '--out',
