@@ -1,20 +1,14 @@
 // A trained transformer has a few activations in the thousands, and f16 ends at 65504. TEST_DEVICE adds a GPU.
-import { afterAll, describe, expect, test } from 'vitest';
+import { describe, expect, test } from 'vitest';
 import { loadModel } from '../../src/index.js';
 import { range } from '../../src/lists.js';
 import { AttentionCache, cacheTypeFor } from '../../src/nn/cache.js';
 import { convertRows } from '../../src/tensor/convert.js';
-import { isSoftware } from '../../src/tensor/device.js';
 import { input, matmul } from '../../src/tensor/operations.js';
-import { selectDevice } from '../../src/tensor/select.js';
+import { realDevices } from '../support/devices.js';
 import { largestGap } from '../support/fixtures.js';
 
-const all = await Promise.all(['cpu', process.env.TEST_DEVICE ?? []].flat().map((device) => selectDevice({ device })));
-afterAll(() => {
-  for (const { arena } of all) arena.close();
-});
-
-describe.each(all.filter(({ description }) => !isSoftware(description)))('on $backend', ({ arena, host, backend }) => {
+describe.each(await realDevices())('on $backend', ({ arena, host, backend }) => {
   test.each(['f32', 'bf16', 'q8', 'q4'] as const)(
     'a product with %s weights takes 50,000 and gives millions',
     (type) => {
