@@ -85,7 +85,8 @@ async function forecast(device: Device, name: string, requested?: Precision): Pr
     return { name, parameters, assumption, fits: false, reason: error.message };
   }
   const [bytes, bytesPerCaller] = [estimateBytes(parameters, precision), sketch.cacheBytes(device, precision)];
-  const live = forecastLive(device, sketch, precision, Math.floor((device.freeBytes() - bytes) / bytesPerCaller));
+  const callersThatFit = Math.max(0, Math.floor((device.freeBytes() - bytes) / bytesPerCaller));
+  const live = forecastLive(device, sketch, precision, callersThatFit);
   return { name, parameters, assumption, fits: true, precision, bytes, bytesPerCaller, live };
 }
 

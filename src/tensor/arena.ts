@@ -1,5 +1,6 @@
 import { InputError } from '../errors.js';
-import { type ElementType, ggml, markGraph, newContext, type Pointer, preferHugePages, sealGraph } from './ggml.js';
+import { type ElementType, ggml, newContext, type Pointer } from './ggml.js';
+import { markGraph, preferHugePages, sealGraph } from './hints.js';
 import { check, type Shape, Tensor } from './tensor.js';
 import { MAX_NODES, type Trace, tracing } from './trace.js';
 

@@ -104,6 +104,37 @@ describe('study', () => {
     expect(contentsOf(folder)).toEqual(contentsOf(out));
   });
 
+  test('--full adds the costly parts, leaves the main table as it was, and can be compared with it', async () => {
+    const folder = copyOfStudy();
+    const few = ['--score-from', 'text', '--seeds', 1, '--intervals', 2, '--layers', 6, '--strengths', 3, '--spans', 2];
+    const { stdout, stderr } = await bargein('study', '--full', '--out', folder, '--json', ...SMALL, ...few);
+    expect(stdout, stderr).toBe(read(folder, 'results.json'));
+    const full = JSON.parse(stdout);
+    expect(full.zbb.conditions).toMatchObject(results.zbb.conditions);
+    expect([full.analysis, full.fit]).toEqual([results.analysis, results.fit]);
+    expect((await readVector(join(folder, 'vector.gguf'))).schedule).toEqual({ layer: 6, strength: 3, spanFrames: 2 });
+    const figures = ['zbb-scores', 'repeats', 'doses', 'false-triggers', 'sweep-grid', 'attention', 'pca'];
+    expect(readdirSync(join(folder, 'figures'))).toEqual(expect.arrayContaining(figures.map((name) => `${name}.svg`)));
+    expect(read(folder, 'report.html')).toContain('Reversed vector');
+
+    const [compared] = JSON.parse((await bargein('report', out, folder, '--json')).stdout).comparisons;
+    expect(compared).toMatchObject({ sharedItems: 4, differingVerdicts: [] });
+    expect(compared.differingSettings.map(({ setting }) => setting).join()).toMatch(/sweep/);
+  }, 400_000);
+
+  test.each([
+    [['study', '--seeds', 2], /Add --full/],
+    [['sweep', '--layer', 3, '--layers', 5], /cannot be used with/],
+    [['fdb', out, '--score-only', '--strength', 3], /cannot be used with/],
+    [['run', clipPath('dolphins-true'), '--transcriber', 'none'], /Only --lens/],
+    [['report', out], /two or more folders/],
+  ])('a flag that would do nothing is refused: %#', async (args, message) => {
+    expect(await bargein(...args, '--out', scratch())).toMatchObject({
+      status: 2,
+      stderr: expect.stringMatching(message),
+    });
+  });
+
   test('markup in an answer stays text in the report', async () => {
     const folder = copyOfStudy();
     const items = results.zbb.items.map((item) => ({ ...item, transcript: '<script>"&', reason: '<img src=x>' }));
