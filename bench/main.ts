@@ -8,7 +8,7 @@ import { assetPath } from '#dist/files.js';
 import { selectDevice } from '#dist/tensor/select.js';
 import { randomMoshi } from './checkpoint.js';
 import { codecFrames } from './codec.js';
-import { cacheReadMs, weightsReadMs } from './floors.js';
+import { cacheReadMs, memoryProbe } from './floors.js';
 import type { Measure } from './measure.js';
 import { timePeer } from './peer.js';
 import { scale } from './scale.js';
@@ -59,8 +59,10 @@ async function bench(flags: Flags, scratch: string): Promise<void> {
     one: [
       forOne,
       async (precision) => {
-        const floorMs = await weightsReadMs(folder, precision, place);
-        return withModel(folder, precision, (model) => [...oneStep(model, floorMs), wholeFrame(model)]);
+        const probe = await memoryProbe(folder, precision, place);
+        return withModel(folder, precision, (model) => [...oneStep(model, probe), wholeFrame(model)]).finally(
+          probe.close,
+        );
       },
     ],
     many: [
@@ -76,7 +78,7 @@ async function bench(flags: Flags, scratch: string): Promise<void> {
       async (precision) => {
         const start = (): Promise<DuplexModel['info']> => withModel(folder, precision, ({ info }) => info);
         const info = await start();
-        return [{ work: 'A second start, with Mimi', ms: await onceMs(start), floorMs: await cacheReadMs(info) }];
+        return [{ work: 'A second start, with Mimi', ms: await onceMs(start), floorMs: cacheReadMs(info) }];
       },
     ],
     recordings: ['f32', () => scale({ ...job('recordings'), ...place, seconds: [3, 1800], items: [] })],

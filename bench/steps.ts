@@ -3,6 +3,7 @@ import { Conversation, type DuplexModel } from 'bargein';
 import { withBatch } from '#dist/conversation/play.js';
 import { range } from '#dist/lists.js';
 import { RECORDING_FRAMES } from './codec.js';
+import type { MemoryProbe } from './floors.js';
 import { type Measure, noise, type PeerJob } from './measure.js';
 import { medianMs } from './timing.js';
 
@@ -17,20 +18,21 @@ const shortJob = (conversations: number, codec = false): PeerJob => ({
   codec,
 });
 
-/** A step of one conversation: plain, steered, and with the lens. `floorMs` is the time to read the weights. */
-export function oneStep(model: DuplexModel, floorMs?: number): Measure[] {
+/** A step of one conversation: plain, steered, and with the lens. */
+export function oneStep(model: DuplexModel, probe: MemoryProbe): Measure[] {
   const talk = new Conversation(model, { frames: SHORT_FRAMES });
   const [heard, next] = model.encode(noise(2 * model.frameSamples));
   const add = { layer: model.preset.layer, vector: noise(model.width), scale: model.preset.strength };
-  const [plainMs, steeredMs, lensMs] = medianMs(
+  const [plainMs, steeredMs, lensMs, readMs] = medianMs(
     model.info.device,
     () => talk.step(heard),
     () => talk.step(heard, { add }),
     () => talk.step(heard, { next, lens: true }),
+    probe.read,
   );
   talk.close();
   return [
-    { work: 'A step of one conversation', ms: plainMs, peer: shortJob(1), floorMs },
+    { work: 'A step of one conversation', ms: plainMs, peer: shortJob(1), floorMs: readMs * probe.readsPerStep },
     { work: 'The same, steered', ms: steeredMs, plainMs },
     { work: 'The same, with the lens on all layers', ms: lensMs, plainMs },
   ];
