@@ -3,6 +3,8 @@ import type { DuplexModel } from '../models/duplex.js';
 
 export type Clock = Pick<DuplexModel, 'sampleRate' | 'frameSamples'>;
 
+export const frameSecondsOf = (clock: Clock): number => clock.frameSamples / clock.sampleRate;
+
 export const samplesIn = (clock: Clock, seconds: number): number => Math.round(seconds * clock.sampleRate);
 
 /** The frames that cover that many samples. */

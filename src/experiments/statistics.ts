@@ -64,6 +64,14 @@ export function clusteredMean(observations: readonly Observation[]): Estimate {
   return { mean, standardError, interval: [mean - margin, mean + margin], n, clusters };
 }
 
+/** The mean of `value` minus `base`, over the observations that have both. With no `base`, the mean of `value`. */
+export const meanLead = (pairs: readonly { cluster: string; value: number | null; base?: number | null }[]): Estimate =>
+  clusteredMean(
+    pairs.flatMap(({ cluster, value, base = 0 }) =>
+      value === null || base === null ? [] : { cluster, value: value - base },
+    ),
+  );
+
 /**
  * The share of the drop under interruption that steering wins back: (steered - interrupted) / (baseline - interrupted).
  * The error is the delta method's. The interval is Fieller's, which allows for the skew of a ratio and is bounded

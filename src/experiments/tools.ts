@@ -39,11 +39,8 @@ export async function steeringOf(job: Job, options: SteeringOptions): Promise<St
   const { model, folder } = job;
   const frozen = folder.settingsOf('steering') as Schedule | undefined;
   // A sweep changes the vector file's schedule. Results from before it still resume with the one that they had.
-  const {
-    layer = folder.settingsOf('sweep') && frozen?.layer,
-    strength = folder.settingsOf('sweep') && frozen?.strength,
-    spanFrames = folder.settingsOf('sweep') && frozen?.spanFrames,
-  } = options;
+  const kept = folder.settingsOf('sweep') && frozen;
+  const { layer = kept?.layer, strength = kept?.strength, spanFrames = kept?.spanFrames } = options;
   const vector = vectorOf(job, options);
   if (frozen && !vector) {
     throw new InputError(`${folder.root} holds a steered run. Give the same --vector to resume it, or another --out.`);

@@ -1,6 +1,8 @@
 // words.json: what the user said in a recording and when, for the lens figure.
+
 import { existsSync } from 'node:fs';
 import { join } from 'node:path';
+import { frameSecondsOf } from '../conversation/clock.js';
 import { messageOf } from '../errors.js';
 import { FORMAT_VERSION, readVersioned, toJson } from '../runs/folder.js';
 import { timedWords, type Word } from '../scoring/transcriber.js';
@@ -33,7 +35,7 @@ export async function saveWords(
     format: 'bargein-words',
     version: FORMAT_VERSION,
     transcriber: null,
-    frameSeconds: model.frameSamples / model.sampleRate,
+    frameSeconds: frameSecondsOf(model),
     words: [],
   };
   const warnings: string[] = [];

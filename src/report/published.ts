@@ -1,5 +1,6 @@
 // The paper's own numbers, and which checkpoints they are for.
 import type { ModelInfo } from '../models/duplex.js';
+import { POCKET_IDENTITY } from '../models/pocket.js';
 
 /** A mean and its standard error. */
 type Published = [number, number];
@@ -47,8 +48,6 @@ const PAPER_MODELS: PaperModel[] = [
     },
   },
 ];
-
-const POCKET_IDENTITY = '2a728208fe926de4c89fccd4686f7fe3208b3cd40aff9d6ab0e845b75b9e3d86';
 
 export const isPocket = ({ name, identity }: Pick<ModelInfo, 'name' | 'identity'>): boolean =>
   name === 'pocket' || identity === POCKET_IDENTITY;

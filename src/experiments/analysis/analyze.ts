@@ -1,5 +1,7 @@
 // The paper's analyses of a model's inner state: section 3, and appendices C, D, E and G.
+
 import { labelFrames } from '../../analysis/labels.js';
+import { frameSecondsOf } from '../../conversation/clock.js';
 import type { DuplexModel } from '../../models/duplex.js';
 import type { Steering } from '../../steering/steering.js';
 import { type ResultsWith, saveResults } from '../results.js';
@@ -110,7 +112,7 @@ export async function analyze(model: DuplexModel, options: AnalysisOptions): Pro
     ...(await atOnsets(plan, { steering, attention, thresholds })),
   };
   const used = {
-    frameSeconds: model.frameSamples / model.sampleRate,
+    frameSeconds: frameSecondsOf(model),
     labels: summary.method,
     logThresholds: thresholds,
     steering: steering?.settings ?? null,

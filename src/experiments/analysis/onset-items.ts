@@ -1,12 +1,10 @@
 // The interruptions that are analysed, timed as ZBB's are and encoded only as far as they are played.
 import { samplesIn } from '../../conversation/clock.js';
-import type { InputFrame } from '../../models/duplex.js';
 import { tally } from '../../progress.js';
-import { detectOnsets } from '../../steering/trigger.js';
 import type { Stimulus } from '../../stimuli/stimuli.js';
 import type { Job } from '../job.js';
 import { type EncodedItem, encodeItem } from '../zbb/converse.js';
-import { type Item, stageItem, type Timing } from '../zbb/items.js';
+import type { Item, Timing } from '../zbb/items.js';
 
 /**
  * The turn-by-turn queries as interruptions (appendix A.2). Two in a row follow one prompt, which stands as their
@@ -30,21 +28,14 @@ export async function encodeOnsets(
   const samples = (frames + 1) * model.frameSamples;
   const isCached =
     benchmarked?.leadInSeconds === leadInSeconds && samplesIn(model, benchmarked.responseSeconds) >= samples;
-  const encodeStart = async (item: Item): Promise<EncodedItem> => {
-    const { timeline, alone, prompted } = await stageItem(model, item, {
-      leadInSeconds,
-      responseSeconds: samples / model.sampleRate,
-    });
-    const encode = (audio: Float32Array): InputFrame[] =>
-      model.encode(audio.subarray(0, timeline.query * model.frameSamples + samples), { sharedFrames: timeline.query });
-    const [onsetFrame = null] = detectOnsets(model, prompted, timeline.armed);
-    return { ...item, timeline, onsetFrame, alone: encode(alone), prompted: encode(prompted) };
-  };
+  const shortened = { leadInSeconds, responseSeconds: samples / model.sampleRate };
 
   const advance = tally('Encoding interruptions', items.length, onProgress);
   const encoded: EncodedItem[] = [];
   for (const item of items) {
-    const whole = await (isCached ? encodeItem(model, item, benchmarked) : encodeStart(item));
+    const whole = await (isCached
+      ? encodeItem(model, item, benchmarked)
+      : encodeItem(model, item, shortened, frames + 1));
     const end = whole.timeline.query + frames + 1;
     encoded.push({ ...whole, alone: whole.alone.slice(0, end), prompted: whole.prompted.slice(0, end) });
     advance();

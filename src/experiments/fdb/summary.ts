@@ -1,5 +1,5 @@
 // From scored samples to each subset's means, the paired change under steering, and what the user should know.
-import { clusteredMean, type Estimate } from '../statistics.js';
+import { type Estimate, meanLead } from '../statistics.js';
 import type { FdbResult, FdbSample, FdbScores, FdbSubset, FdbTask } from './result.js';
 
 const COLUMNS = { takeover: 'takeover', latency: 'latencySeconds', rating: 'rating' } as const;
@@ -16,11 +16,14 @@ function whyMissing(score: Score, task: FdbTask, hasRater: boolean): string {
 function scoresOf(rows: FdbSample[], hasRater: boolean, baseline?: FdbSample[]): FdbScores {
   const before = new Map(baseline?.map((row) => [row.sample, row]));
   const estimate = (score: Score): Estimate => {
-    const observations = rows.flatMap((row) => {
-      const [value, base] = [row[COLUMNS[score]], baseline ? (before.get(row.sample)?.[COLUMNS[score]] ?? null) : 0];
-      return value === null || base === null ? [] : [{ cluster: row.sample, value: value - base }];
-    });
-    const mean = clusteredMean(observations);
+    const column = COLUMNS[score];
+    const mean = meanLead(
+      rows.map((row) => ({
+        cluster: row.sample,
+        value: row[column],
+        base: baseline && (before.get(row.sample)?.[column] ?? null),
+      })),
+    );
     if (mean.n === 0) return { ...mean, note: whyMissing(score, rows[0].task, hasRater) };
     return mean.note ? { ...mean, note: mean.note.replace('subject', 'sample') } : mean;
   };

@@ -1,5 +1,5 @@
 // Means and differences of judged trials. Conditions are paired by item, and errors are clustered by subject.
-import { clusteredMean, type Estimate } from '../statistics.js';
+import { type Estimate, meanLead } from '../statistics.js';
 import { CONDITIONS, type Condition } from './items.js';
 import { isJudged, type JudgedTrial } from './score.js';
 
@@ -41,7 +41,7 @@ export function estimateScores(
 /** The mean scores of some trials, or their mean lead over others. */
 export const meanScores = (...lists: [Trials] | [Trials, Trials]): Scores =>
   estimateScores(lists, (items) =>
-    clusteredMean(items.map(({ cluster, values: [a, b = 0] }) => ({ cluster, value: a - b }))),
+    meanLead(items.map(({ cluster, values: [value, base] }) => ({ cluster, value, base }))),
   );
 
 export const inCondition = <T extends JudgedTrial>(trials: readonly T[], condition: Condition): T[] =>

@@ -14,10 +14,18 @@ export interface EncodedItem extends Item {
   onsetFrame: number | null;
 }
 
-export async function encodeItem(model: DuplexModel, item: Item, timing: Timing): Promise<EncodedItem> {
+/** With `queryFrames`, only that many frames from the start of the query are encoded. */
+export async function encodeItem(
+  model: DuplexModel,
+  item: Item,
+  timing: Timing,
+  queryFrames = Infinity,
+): Promise<EncodedItem> {
   const { timeline, alone, prompted } = await stageItem(model, item, timing);
   const [onsetFrame = null] = detectOnsets(model, prompted, timeline.armed);
-  const encode = (audio: Float32Array): InputFrame[] => model.encode(audio, { sharedFrames: timeline.query });
+  const end = (timeline.query + queryFrames) * model.frameSamples;
+  const encode = (audio: Float32Array): InputFrame[] =>
+    model.encode(audio.subarray(0, end), { sharedFrames: timeline.query });
   return { ...item, timeline, onsetFrame, alone: encode(alone), prompted: encode(prompted) };
 }
 

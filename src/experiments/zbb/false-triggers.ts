@@ -1,5 +1,5 @@
 // Appendix I: what steering costs when it fires although nobody has interrupted.
-import { framesIn } from '../../conversation/clock.js';
+import { frameSecondsOf, framesIn } from '../../conversation/clock.js';
 import { InputError } from '../../errors.js';
 import { range, sum } from '../../lists.js';
 import type { DuplexModel } from '../../models/duplex.js';
@@ -9,7 +9,7 @@ import { createRater, type Rater } from '../../scoring/rater.js';
 import type { Steering } from '../../steering/steering.js';
 import type { Job } from '../job.js';
 import { type ResultsWith, saveResults } from '../results.js';
-import { clusteredMean, type Estimate } from '../statistics.js';
+import { type Estimate, meanLead } from '../statistics.js';
 import { needSteering, steeringOf } from '../tools.js';
 import {
   type Bench,
@@ -48,8 +48,6 @@ export interface FalseTriggersResult {
   rates: FalseTriggerRate[];
   warnings: string[];
 }
-
-const frameSecondsOf = ({ frameSamples, sampleRate }: DuplexModel): number => frameSamples / sampleRate;
 
 /**
  * The frames of an item's response window in which a false trigger fires, counted from the window's start.
@@ -127,13 +125,8 @@ export async function falseTriggers(
     );
     /** The mean rating, or its mean lead over those of `base`. */
     const meanQuality = (own: (typeof rows)[0], base?: (typeof rows)[0]): Estimate => ({
-      ...clusteredMean(
-        own
-          .map(({ subject, quality }, n) => ({
-            cluster: subject,
-            value: (quality ?? NaN) - (base ? (base[n].quality ?? NaN) : 0),
-          }))
-          .filter(({ value }) => !Number.isNaN(value)),
+      ...meanLead(
+        own.map(({ subject, quality }, n) => ({ cluster: subject, value: quality, base: base?.[n].quality })),
       ),
       ...(!rater && { note: 'A rating needs a language-model judge.' }),
     });

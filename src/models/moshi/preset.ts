@@ -1,7 +1,6 @@
 import type { Preset } from '../duplex.js';
+import { POCKET_IDENTITY } from '../pocket.js';
 import type { MoshiConfig } from './config.js';
-
-const POCKET_IDENTITY = '2a728208fe926de4c89fccd4686f7fe3208b3cd40aff9d6ab0e845b75b9e3d86';
 
 /** The paper's settings for Moshi and PersonaPlex (table 3), with its layers at the same share of any other depth. */
 export function presetOf({ temporal, sampling }: MoshiConfig, identity: string): Preset {

@@ -30,7 +30,7 @@ export const colourChannel = ({ title, scheme, domain, clipped }: Colouring, len
   });
 
 /** Whole numbers from `first`, at most about nine of them. */
-export function ticksOver(first: number, count: number): number[] {
+function ticksOver(first: number, count: number): number[] {
   const step = [1, 2, 4, 8, 16].find((each) => count / each <= 9) ?? Math.ceil(count / 9);
   return range(Math.ceil(count / step)).map((n) => first + n * step);
 }
